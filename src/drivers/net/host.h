@@ -1,0 +1,38 @@
+// Facts about the host's own namespace, and the few settings of it that we change.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "drivers/net/links.h"
+#include "drivers/net/plan.h"
+#include "drivers/net/settings.h"
+
+namespace tutti::net {
+
+// The servers in a resolv.conf that a router could reach, which leaves out those on loopback.
+std::vector<IpAddress> ParseResolvers(std::string_view resolv_conf);
+// The operator's, or else the host's, looking behind a local stub where we know how.
+std::vector<IpAddress> FindResolvers(const Settings& settings);
+
+// FAILED_PRECONDITION unless the device exists and is a bridge. We never put a device on a bridge ourselves,
+// other than our own: that would take the host's addresses off the wire.
+StatusOr<Link> FindHostBridge(Links& host, const std::string& name);
+// Links a namespace to that bridge, without changing the bridge's MAC or MTU.
+Status JoinHostBridge(Links& host, const Link& bridge, const std::string& name, const Namespace& there,
+                      const VethEnd& peer);
+
+// Binds a port on every IPv4 address, so that no service can have it meanwhile. Invalid if one has it
+// already.
+StatusOr<Fd> HoldHostPort(Protocol protocol, uint16_t port);
+
+// Turns forwarding on in the calling thread's namespace.
+Status EnableForwarding(bool ipv6);
+
+// Makes the switch's bridged packets pass its IP hooks, loading br_netfilter if need be.
+Status FilterBridgedTraffic(const Namespace& switch_namespace);
+bool HostFiltersBridgedTraffic();
+
+}  // namespace tutti::net

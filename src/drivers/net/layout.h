@@ -1,0 +1,55 @@
+// The names and addresses of a network's parts. They all derive from ids, so a new daemon finds them again.
+//
+//   switch namespace                  router namespace      edge (the host, or a namespace of ours)
+//   p<port> --+
+//   p<port> --+-- switch -- trunk ---- lan   dnsmasq   wan ---- tt<instance><network>
+//
+// An external network has no router: its trunk's other end is tt<instance><network>, on the host's bridge.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "drivers/net/plan.h"
+#include "drivers/net/settings.h"
+
+namespace tutti::net {
+
+inline constexpr const char* kSwitchLink = "switch";
+inline constexpr const char* kTrunkLink = "trunk";
+inline constexpr const char* kLanLink = "lan";
+inline constexpr const char* kWanLink = "wan";
+// Matches the links that any daemon has on the host.
+inline constexpr const char* kEveryDaemonsLinks = "tt*";
+
+std::string TapName(PortId port);
+
+std::string EdgeLinkPrefix(const Settings& settings);
+std::string EdgeLinkName(const Settings& settings, NetworkId network);
+std::optional<NetworkId> NetworkOfEdgeLink(const Settings& settings, std::string_view name);
+std::string EdgeTableName(const Settings& settings);
+
+Path NetworksDir(const Settings& settings);
+Path NetworkDir(const Settings& settings, NetworkId network);
+Path SwitchPin(const Settings& settings, NetworkId network);
+Path RouterPin(const Settings& settings, NetworkId network);
+
+// The same on every network, so that guests' neighbour caches stay right when a router is made again.
+inline constexpr MacAddress kRouterMac{{0x02, 0x74, 0x75, 0x74, 0x74, 0x69}};
+// The edge's end of every link to a router.
+inline constexpr MacAddress kEdgeMac{{0x02, 0x74, 0x75, 0x74, 0x74, 0x65}};
+
+// The IPv6 link-local address that a card derives from its MAC (EUI-64).
+IpAddress LinkLocalOf(const MacAddress& mac);
+
+// The edge's end of every link to a router.
+IpAddress TransitGateway(const Cidr& transit);
+// The IPv6 address that goes with an IPv4 transit address, and the range of them all.
+IpAddress TransitV6(const IpAddress& transit_address);
+Cidr TransitV6Range();
+
+inline Cidr Single(const IpAddress& address) { return {address, address.bits()}; }
+inline Cidr Everywhere(const IpAddress& of_family) { return {of_family, 0}; }
+
+}  // namespace tutti::net

@@ -1,0 +1,78 @@
+// LinuxDriver as GuestAccess. It uses only the pinned namespaces, so it needs no lock.
+#include <fcntl.h>
+#include <linux/if.h>
+#include <linux/if_tun.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/ioctl.h>
+
+#include <cerrno>
+
+#include "drivers/net/layout.h"
+#include "drivers/net/linux_driver.h"
+
+namespace tutti::net {
+namespace {
+
+StatusOr<Namespace> RequireNamespace(const Path& pin) {
+  ASSIGN_OR_RETURN(std::optional<Namespace> found, Namespace::Find(pin));
+  if (!found) return Unavailable("the network is not set up on this host yet");
+  return std::move(*found);
+}
+
+Status Connect(const Fd& connection, const IpAddress& address, uint16_t port, Duration timeout) {
+  sockaddr_in v4{.sin_family = AF_INET, .sin_port = htons(port)};
+  sockaddr_in6 v6{.sin6_family = AF_INET6, .sin6_port = htons(port)};
+  std::memcpy(address.is_v4() ? static_cast<void*>(&v4.sin_addr) : &v6.sin6_addr, address.bytes().data(),
+              address.bytes().size());
+  const auto* target = address.is_v4() ? reinterpret_cast<sockaddr*>(&v4) : reinterpret_cast<sockaddr*>(&v6);
+
+  const auto microseconds = std::chrono::ceil<std::chrono::microseconds>(timeout).count();
+  const timeval limit{microseconds / 1'000'000, microseconds % 1'000'000};
+  const timeval unlimited{};
+  const int on = 1;
+  setsockopt(connection.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof(limit));
+  if (connect(connection.get(), target, address.is_v4() ? sizeof(v4) : sizeof(v6)) != 0) {
+    const std::string cause = std::generic_category().message(errno == EINPROGRESS ? ETIMEDOUT : errno);
+    return Unavailable("connecting to port {} of {}: {}", port, address.ToString(), cause);
+  }
+  setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &unlimited, sizeof(unlimited));
+  return OkStatus();
+}
+
+}  // namespace
+
+StatusOr<Fd> LinuxDriver::OpenTap(int64_t network, int64_t port) {
+  ASSIGN_OR_RETURN(const Namespace switch_namespace, RequireNamespace(SwitchPin(settings_, network)));
+  const std::string name = TapName(port);
+  Fd tap;
+  RETURN_IF_ERROR(switch_namespace.Enter([&]() -> Status {
+    ASSIGN_OR_RETURN(tap, OpenFile("/dev/net/tun", O_RDWR));
+    ifreq request{};
+    name.copy(request.ifr_name, IFNAMSIZ - 1);
+    request.ifr_flags = IFF_TAP | IFF_NO_PI | IFF_VNET_HDR;
+    if (ioctl(tap.get(), TUNSETIFF, &request) == 0) return OkStatus();
+    return errno == EBUSY ? Unavailable("the port is still plugged into a guest")
+                          : ErrnoError(errno, "making a tap device");
+  }));
+  ASSIGN_OR_RETURN(Links links, Links::Open(switch_namespace));
+  ASSIGN_OR_RETURN(const Link bridge, links.Get(kSwitchLink));
+  ASSIGN_OR_RETURN(const Link link, links.Get(name));
+  RETURN_IF_ERROR(links.BringUp(link, &bridge));
+  return tap;
+}
+
+StatusOr<Fd> LinuxDriver::Dial(int64_t network, const IpAddress& address, uint16_t tcp_port,
+                               Duration timeout) {
+  ASSIGN_OR_RETURN(const Namespace router, RequireNamespace(RouterPin(settings_, network)));
+  Fd connection;
+  RETURN_IF_ERROR(router.Enter([&] {
+    connection = Fd(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
+    return connection.valid() ? OkStatus() : ErrnoError(errno, "opening a socket");
+  }));
+  RETURN_IF_ERROR(Connect(connection, address, tcp_port, timeout));
+  return connection;
+}
+
+}  // namespace tutti::net

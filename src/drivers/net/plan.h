@@ -1,0 +1,94 @@
+// What one network should look like on a host, as plain values. The driver makes the host match a plan and
+// keeps no other record of what is wanted.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/address.h"
+
+namespace tutti::net {
+
+// Never-reused numbers, from which the names of devices, namespaces and files derive.
+using NetworkId = int64_t;
+using PortId = int64_t;
+using FloatingIpId = int64_t;
+
+enum class Protocol { kAny, kTcp, kUdp, kIcmp };
+
+// One kind of traffic that a firewall lets through.
+struct FirewallRule {
+  Protocol protocol = Protocol::kAny;
+  uint16_t first_port = 0;  // 0 means every port.
+  uint16_t last_port = 0;
+  std::optional<std::vector<Cidr>> peers;  // Absent means anybody, and empty means nobody.
+
+  bool operator==(const FirewallRule&) const = default;
+};
+
+// The rules for one direction. Absent lets everything through, and empty lets only replies through.
+using Firewall = std::optional<std::vector<FirewallRule>>;
+
+struct PortPlan {
+  PortId id = 0;
+  MacAddress mac;
+  std::vector<IpAddress> addresses;  // At most one of each family.
+  std::vector<Cidr> allowed_addresses;
+  std::string dns_name;
+  int64_t bytes_per_second = 0;  // In each direction; 0 means no limit.
+  Firewall ingress;
+  Firewall egress;
+
+  bool operator==(const PortPlan&) const = default;
+};
+
+struct Subnet {
+  Cidr range;
+  IpAddress gateway;
+
+  bool operator==(const Subnet&) const = default;
+};
+
+struct FloatingIpPlan {
+  FloatingIpId id = 0;
+  IpAddress address;
+  std::optional<IpAddress> target;  // Absent if the address only carries forwards.
+
+  bool operator==(const FloatingIpPlan&) const = default;
+};
+
+struct ForwardPlan {
+  std::optional<IpAddress> floating_ip;  // Absent means the uplink's own addresses.
+  Protocol protocol = Protocol::kTcp;    // kTcp or kUdp.
+  uint16_t external_port = 0;
+  IpAddress target;
+  uint16_t target_port = 0;
+
+  bool operator==(const ForwardPlan&) const = default;
+};
+
+// How a network is reached from outside.
+struct NatPlan {
+  std::vector<FloatingIpPlan> floating_ips;
+  std::vector<ForwardPlan> forwards;
+
+  bool operator==(const NatPlan&) const = default;
+};
+
+struct NetworkPlan {
+  NetworkId id = 0;
+  int mtu = 1500;
+  std::string host_bridge;      // If set, the network is this bridge's segment and has no router.
+  std::vector<Subnet> subnets;  // At most one of each family.
+  std::string dns_domain;
+  bool isolated = false;  // No way out, whatever the host's uplink.
+  std::vector<PortPlan> ports;
+  NatPlan nat;
+
+  bool external() const { return !host_bridge.empty(); }
+  bool operator==(const NetworkPlan&) const = default;
+};
+
+}  // namespace tutti::net
