@@ -1,0 +1,2 @@
+tutti_pkg(openssl openssl)
+tutti_library(api_http base PkgConfig::openssl)

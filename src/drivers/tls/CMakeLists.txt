@@ -1,0 +1,2 @@
+tutti_pkg(openssl openssl)
+tutti_library(drivers_tls base PkgConfig::openssl)
