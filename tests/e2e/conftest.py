@@ -1,0 +1,104 @@
+"""Fixtures of the end-to-end tests. docs/development.md shows how to write a test.
+
+When a daemon's fixture ends, `tutti doctor` must pass, everything is deleted, and the host is searched for
+leaks. Whatever is found fails the test and is removed by force.
+"""
+
+import contextlib
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Daemon, Outside, image_file  # noqa: E402
+from harness.isolation import isolate  # noqa: E402
+
+OPEN_DAEMONS = []
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests against slow peers")
+
+
+def pytest_configure(config):
+    if os.geteuid() != 0:
+        raise pytest.UsageError("the end-to-end tests make namespaces and guests: run them as root")
+    isolate()
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"a missing prerequisite must fail a test, not skip it: {report.longrepr}"
+    if report.failed:
+        for daemon in OPEN_DAEMONS:
+            report.sections.append((f"log of tuttid {' '.join(daemon.flags)}", daemon.log()[-6000:]))
+
+
+def daemon_starter():
+    with contextlib.ExitStack() as stack:
+        def start(*flags, env=None, start=True):
+            daemon = Daemon(*flags, env=env)
+            OPEN_DAEMONS.append(daemon)
+            stack.callback(daemon.close)
+            stack.callback(OPEN_DAEMONS.remove, daemon)
+            return daemon.start() if start else daemon
+
+        yield start
+
+
+@pytest.fixture
+def start_daemon():
+    """`start_daemon("--uplink", "nat", env={...})` gives a running daemon for this test."""
+    yield from daemon_starter()
+
+
+@pytest.fixture(scope="module")
+def start_shared_daemon():
+    """The same, for fixtures that the tests of a file share."""
+    yield from daemon_starter()
+
+
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon()
+
+
+@pytest.fixture(scope="module")
+def shared_daemon(start_shared_daemon):
+    return start_shared_daemon()
+
+
+@pytest.fixture(autouse=True)
+def shared_daemons_stay_healthy():
+    shared = list(OPEN_DAEMONS)  # Fixtures of a wider scope are set up first.
+    yield
+    for daemon in shared:
+        daemon.check_health()
+
+
+@pytest.fixture(scope="module")
+def outside():
+    with contextlib.closing(Outside()) as world:
+        yield world
+
+
+@pytest.fixture
+def debian_image():
+    """The file of a stock Debian guest with cloud-init, for `full` tests."""
+    return image_file("debian.qcow2")
+
+
+@pytest.fixture
+def minetest_image():
+    """The file of the Debian guest with the Minetest server, for `full` tests."""
+    return image_file("minetest.qcow2")
