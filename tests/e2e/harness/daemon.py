@@ -50,7 +50,7 @@ class Daemon:
         self.api = Client(grpc.insecure_channel(self.endpoint, CHANNEL_OPTIONS))
         self.process: Optional[subprocess.Popen[bytes]] = None
 
-        self.key_file = self.home / ".ssh/id_ed25519"
+        self.key_file = self.home / "tutti/ssh/id_ed25519"
         self.key_file.parent.mkdir(parents=True, mode=0o700)
         run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", self.key_file)
         self.public_key = self.key_file.with_suffix(".pub").read_text().strip()
@@ -141,7 +141,8 @@ class Daemon:
 
     def cli_env(self, **env: str) -> dict[str, str]:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
-        return {**inherited, "HOME": str(self.home), "TUTTI_ENDPOINT": self.endpoint, **env}
+        return {**inherited, "HOME": str(self.home), "TUTTI_CONFIG_DIR": str(self.home / "tutti"),
+                "TUTTI_ENDPOINT": self.endpoint, **env}
 
     def cli(self, *args: object, env: Optional[dict[str, str]] = None, **options: Any) -> Result:
         """Runs `tutti`, which must succeed unless `check=False`. Other options are those of `run`."""
