@@ -168,6 +168,10 @@ class Daemon:
     def _traces(self) -> set[host.Trace]:
         return (host.volatile_traces() - self._traces_before) | host.cgroup_traces(self.data_dir)
 
+    def footprint(self) -> set[host.Trace]:
+        """What it has on the host now: processes, namespaces, links, rules, cgroups and files."""
+        return self._traces() | host.file_traces(self.data_dir)
+
     def check_nothing_leaks(self) -> None:
         """Deletes everything and stops the daemon. The host must then be as it was before."""
         if not self.is_running():
@@ -178,7 +182,7 @@ class Daemon:
         self.delete_everything()
         self.check_health()
         self.stop()
-        leaks = self._traces() | host.file_traces(self.data_dir)
+        leaks = self.footprint()
         assert not leaks, f"left on the host: {sorted(leaks)}"
 
     def close(self) -> None:
