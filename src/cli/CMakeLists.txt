@@ -1,0 +1,1 @@
+tutti_program(tutti cli_commands)

@@ -1,0 +1,2 @@
+tutti_pkg(toml tomlplusplus)
+tutti_library(cli_client cli_schema PkgConfig::grpc PkgConfig::toml)

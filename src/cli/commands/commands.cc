@@ -1,0 +1,32 @@
+#include "cli/commands/commands.h"
+
+#include "cli/generic/generic.h"
+
+namespace tutti::cli {
+
+std::vector<Entry> AllEntries() {
+  // Each with the unary methods that it takes the place of.
+  const std::vector<std::pair<Entry, std::vector<std::string>>> by_hand = {
+      {{"vm", "launch", VmLaunchCommand}, {"LaunchVm"}},
+      {{"vm", "ssh", VmSshCommand}, {}},
+      {{"vm", "tunnel", VmTunnelCommand}, {}},
+      {{"vm", "console", VmConsoleCommand}, {}},
+      {{"vm", "logs", VmLogsCommand}, {}},
+      {{"volume", "import", [] { return ImportCommand(NounNamed("volume")); }}, {}},
+      {{"volume", "download", VolumeDownloadCommand}, {}},
+      {{"image", "import", [] { return ImportCommand(NounNamed("image")); }}, {}},
+      {{"doctor", "", DoctorCommand}, {"Diagnose"}},
+      {{"version", "", VersionCommand}, {"GetServerInfo"}},
+      {{"events", "", EventsCommand}, {"ListEvents"}},
+  };
+  std::vector<Entry> entries;
+  std::set<std::string> replaced;
+  for (const auto& [entry, methods] : by_hand) {
+    entries.push_back(entry);
+    replaced.insert(methods.begin(), methods.end());
+  }
+  for (Entry& entry : GenericEntries(replaced)) entries.push_back(std::move(entry));
+  return entries;
+}
+
+}  // namespace tutti::cli

@@ -1,0 +1,28 @@
+// The commands that are written by hand, because they stream, read local files or make several calls.
+#pragma once
+
+#include <vector>
+
+#include "cli/frame/command.h"
+#include "cli/schema/schema.h"
+
+namespace tutti::cli {
+
+// Every command of the program: these, and the generic ones.
+std::vector<Entry> AllEntries();
+
+Command VmLaunchCommand();
+Command VmSshCommand();
+Command VmTunnelCommand();
+Command VmConsoleCommand();
+Command VmLogsCommand();
+
+// For volumes and images.
+Command ImportCommand(const Noun& noun);
+Command VolumeDownloadCommand();
+
+Command DoctorCommand();
+Command VersionCommand();
+Command EventsCommand();
+
+}  // namespace tutti::cli

@@ -1,0 +1,41 @@
+#include "cli/generic/results.h"
+
+#include "cli/client/waiting.h"
+
+namespace tutti::cli {
+
+StatusOr<MessagePtr> AwaitOutcome(Session& session, const pb::Message& reply) {
+  const Standing standing(reply);
+  // A change that starts no work, such as a new label, is not to blame for an earlier failure.
+  if (!session.waits() || standing.SettledAt(standing.metadata.generation())) return Clone(reply);
+  ProgressLine progress = session.Progress();
+  ASSIGN_OR_RETURN(MessagePtr settled, AwaitSettled(session.client(), reply, progress));
+  RETURN_IF_ERROR(FailureOf(*settled));
+  return settled;
+}
+
+Status PrintResource(Session& session, const pb::Message& resource) {
+  if (!session.printer().for_people()) return session.printer().One(resource);
+  std::vector<MessagePtr> rows;
+  rows.push_back(Clone(resource));
+  return session.printer().List(*resource.GetDescriptor(), rows);
+}
+
+Status ReportOutcome(Session& session, const pb::Message& request, const pb::Message& reply) {
+  if (GetFlag(request, "validate_only")) {
+    session.Note("The request is valid. Nothing was changed.");
+    return session.printer().One(reply);
+  }
+  ASSIGN_OR_RETURN(const MessagePtr outcome, AwaitOutcome(session, reply));
+  return PrintResource(session, *outcome);
+}
+
+Status CombineErrors(const std::vector<Status>& errors) {
+  if (errors.empty()) return OkStatus();
+  std::vector<std::string> lines;
+  lines.reserve(errors.size());
+  for (const Status& error : errors) lines.push_back(MessageOf(error));
+  return {errors.front().code(), Join(lines, "\n")};
+}
+
+}  // namespace tutti::cli

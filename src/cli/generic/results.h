@@ -1,0 +1,22 @@
+// What commands that change resources do with the daemon's reply.
+#pragma once
+
+#include "cli/frame/session.h"
+#include "cli/schema/messages.h"
+
+namespace tutti::cli {
+
+// Waits, unless --no-wait, for the work that the request started, and returns the resource as that left it.
+// It is an error if the work fails.
+StatusOr<MessagePtr> AwaitOutcome(Session& session, const pb::Message& reply);
+
+// Prints a resource as a table of one row, or whole for programs.
+Status PrintResource(Session& session, const pb::Message& resource);
+
+// Both of the above. For a request that was only checked, it says so instead of waiting.
+Status ReportOutcome(Session& session, const pb::Message& request, const pb::Message& reply);
+
+// One error with a line for each. OK if there are none.
+Status CombineErrors(const std::vector<Status>& errors);
+
+}  // namespace tutti::cli

@@ -1,0 +1,151 @@
+#include "cli/schema/document.h"
+
+#include <yaml-cpp/depthguard.h>
+#include <yaml-cpp/yaml.h>
+
+#include <set>
+
+#include "cli/schema/format_value.h"
+#include "cli/schema/messages.h"
+#include "cli/schema/parse_value.h"
+
+namespace tutti::cli {
+namespace {
+
+constexpr int kDeepestDocument = 64;
+constexpr int kMostDocumentNodes = 100'000;
+
+Status ErrorAt(const YAML::Node& node, const std::string& path, std::string_view problem) {
+  return InvalidArgument("line {}: {}{}{}", node.Mark().line + 1, path, path.empty() ? "" : ": ", problem);
+}
+
+Status Locate(const Status& status, const YAML::Node& node, const std::string& path) {
+  return status.ok() ? status : ErrorAt(node, path, MessageOf(status));
+}
+
+Status TooDeep() { return InvalidArgument("it is nested more than {} levels deep", kDeepestDocument); }
+
+// Aliases let a short file stand for a huge or endless tree, so the walk is counted too.
+Status CheckExtent(const YAML::Node& node, int depth, int& visited) {
+  if (++visited > kMostDocumentNodes)
+    return InvalidArgument("it has more than {} values", kMostDocumentNodes);
+  if (!node.IsMap() && !node.IsSequence()) return OkStatus();
+  if (depth > kDeepestDocument) return TooDeep();
+  for (const auto& child : node) {
+    RETURN_IF_ERROR(CheckExtent(node.IsMap() ? child.second : YAML::Node(child), depth + 1, visited));
+  }
+  return OkStatus();
+}
+
+// JSON writes a character beyond U+FFFF as two escapes, which YAML has only as one.
+std::string JoinSurrogates(std::string_view json) {
+  const auto escape_at = [&](size_t at) -> uint32_t {
+    const auto bytes = json.substr(at).starts_with("\\u") ? HexDecode(json.substr(at + 2, 4)) : std::nullopt;
+    if (!bytes || bytes->size() != 2) return 0;
+    return static_cast<uint8_t>((*bytes)[0]) * 256U + static_cast<uint8_t>((*bytes)[1]);
+  };
+  std::string joined;
+  for (size_t at = 0; at < json.size();) {
+    const uint32_t high = escape_at(at) - 0xD800;
+    const uint32_t low = high < 0x400 ? escape_at(at + 6) - 0xDC00 : 0x400;
+    const size_t length = json[at] == '\\' ? 2 : 1;
+    joined += low < 0x400 ? fmt::format("\\U{:08X}", 0x10000 + high * 0x400 + low) : json.substr(at, length);
+    at += low < 0x400 ? 12 : length;
+  }
+  return joined;
+}
+
+StatusOr<YAML::Node> LoadOneDocument(const std::string& text) {
+  std::vector<YAML::Node> documents;
+  try {
+    documents = YAML::LoadAll(Trim(text).starts_with('{') ? JoinSurrogates(text) : text);
+  } catch (const YAML::DeepRecursion&) {
+    return TooDeep();
+  } catch (const YAML::Exception& error) {
+    return InvalidArgument("line {}: not valid YAML or JSON: {}", error.mark.line + 1, Printable(error.msg));
+  }
+  std::vector<YAML::Node> filled;
+  for (const YAML::Node& document : documents) {
+    if (!document.IsNull()) filled.push_back(document);
+  }
+  if (filled.empty()) return InvalidArgument("it is empty; give the resource's metadata and spec");
+  if (filled.size() > 1) return ErrorAt(filled[1], "", "a second document; give one resource in a file");
+  int visited = 0;
+  RETURN_IF_ERROR(CheckExtent(filled[0], 1, visited));
+  return filled[0];
+}
+
+class DocumentReader {
+ public:
+  Status ReadMessage(const YAML::Node& node, const std::string& path, pb::Message& message) {
+    if (!node.IsMap()) return ErrorAt(node, path, "expected fields, as in \"name: value\"");
+    std::set<const Field*> seen;
+    for (const auto& pair : node) {
+      const StatusOr<const Field*> field = LookUpField(*message.GetDescriptor(), pair.first.Scalar());
+      RETURN_IF_ERROR(Locate(field.status(), pair.first, path));
+      const std::string inner = path.empty() ? (*field)->name() : path + "." + (*field)->name();
+      if (!seen.insert(*field).second) return ErrorAt(pair.first, inner, "it is given twice");
+      if (inner == "status") continue;
+      RETURN_IF_ERROR(ReadField(pair.second, inner, message, **field));
+      // A secret is never returned, so a blank one in what `get` printed does not ask to erase it.
+      const bool withheld = IsSecret(**field) && ValueCount(message, **field) == 0;
+      if ((path == "metadata" || path == "spec") && !withheld) paths.push_back(inner);
+    }
+    return OkStatus();
+  }
+
+  std::vector<std::string> paths;
+
+ private:
+  Status ReadField(const YAML::Node& node, const std::string& path, pb::Message& message,
+                   const Field& field) {
+    if (node.IsNull()) return OkStatus();
+    if (field.is_map()) return ReadMap(node, path, message, field);
+    if (!field.is_repeated() || !node.IsSequence()) return ReadValue(node, path, message, field);
+    for (const YAML::Node& element : node) RETURN_IF_ERROR(ReadValue(element, path, message, field));
+    return OkStatus();
+  }
+
+  static Status ReadMap(const YAML::Node& node, const std::string& path, pb::Message& message,
+                        const Field& map) {
+    if (!node.IsMap()) return ErrorAt(node, path, "expected pairs, as in \"key: value\"");
+    std::set<std::string> seen;
+    for (const auto& pair : node) {
+      const std::string key = pair.first.Scalar();
+      if (!seen.insert(key).second) return ErrorAt(pair.first, path, Quote(key) + " is given twice");
+      if (!pair.second.IsScalar())
+        return ErrorAt(pair.first, path, Quote(key) + " needs a single value, or \"\"");
+      RETURN_IF_ERROR(Locate(AssignEntry(message, map, key, pair.second.Scalar()), pair.first, path));
+    }
+    return OkStatus();
+  }
+
+  Status ReadValue(const YAML::Node& node, const std::string& path, pb::Message& message,
+                   const Field& field) {
+    if (field.message_type() != nullptr && !IsTimestamp(field)) {
+      const pb::Reflection& reflection = *message.GetReflection();
+      return ReadMessage(node, path,
+                         field.is_repeated() ? *reflection.AddMessage(&message, &field)
+                                             : *reflection.MutableMessage(&message, &field));
+    }
+    if (!node.IsScalar()) return ErrorAt(node, path, "expected a single value");
+    std::string text = node.Scalar();
+    if (field.type() == Field::TYPE_BYTES) {
+      // Base64 as in JSON. What is not, such as a script in a YAML block, stands for itself.
+      const bool tagged = node.Tag() == "tag:yaml.org,2002:binary";
+      text = Base64Decode(tagged ? Join(Words(text), "") : text).value_or(text);
+    }
+    return Locate(AssignValue(message, field, text), node, path);
+  }
+};
+
+}  // namespace
+
+StatusOr<std::vector<std::string>> ReadDocument(const std::string& text, pb::Message& resource) {
+  ASSIGN_OR_RETURN(const YAML::Node document, LoadOneDocument(text));
+  DocumentReader reader;
+  RETURN_IF_ERROR(reader.ReadMessage(document, "", resource));
+  return reader.paths;
+}
+
+}  // namespace tutti::cli
