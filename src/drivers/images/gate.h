@@ -1,0 +1,21 @@
+// The gate that every image from outside passes. We tell the format from its signature and refuse references
+// to other files before qemu-img sees the file at all; qemu-img then reads it as that format only.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "drivers/images/disks.h"
+
+namespace tutti::images {
+
+inline constexpr int64_t kSectorBytes = 512;
+
+// The format of a file that begins with `head` and ends with `tail`, each padded with zeros to a sector at
+// least. Refuses web pages, archives, and headers that name another file.
+StatusOr<std::string> RecogniseFormat(std::string_view head, std::string_view tail);
+
+// Disks::Inspect.
+StatusOr<ImageInfo> InspectImage(const Path& path);
+
+}  // namespace tutti::images

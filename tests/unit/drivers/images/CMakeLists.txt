@@ -1,0 +1,1 @@
+tutti_test(drivers_images_test drivers_images)
