@@ -6,9 +6,9 @@
 
 # The timer options keep an emulated guest on a busy host from distrusting its clocks.
 KERNEL_OPTIONS="console=tty0 console=ttyS0,115200 quiet panic=10 net.ifnames=0 no_timer_check tsc=reliable"
-KERNEL_OPTIONS+=" scsi_mod.scan=sync"
+KERNEL_OPTIONS+=" scsi_mod.scan=sync libata.force=nodbdelay"
 # Hardening that a guest with root as its only user can do without, and that is slow under emulation.
-KERNEL_OPTIONS+=" cryptomgr.notests mitigations=off init_on_alloc=0 norandmaps noreplace-smp"
+KERNEL_OPTIONS+=" cryptomgr.notests mitigations=off init_on_alloc=0 norandmaps noreplace-smp rodata=off"
 
 make_kernels() {
   local packages=$1 folder=$2
