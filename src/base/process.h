@@ -38,6 +38,8 @@ struct Command {
   std::vector<std::pair<int, rlim_t>> limits;
   // Runs with this user and group id, no other groups, and no way to gain privileges.
   std::optional<uid_t> uid;
+  // Adds the child's process id to `uid`, which gives it a user that no other process on the machine has.
+  bool add_pid_to_uid = false;
   // A group that it has as well, such as kvm.
   std::optional<gid_t> extra_group;
   // The child writes its identity here before it runs, so that no crash of ours leaves a process that

@@ -109,7 +109,7 @@ void DropPrivileges(const ChildPlan& plan, uid_t uid) {
     Require(plan, setrlimit(resource, &limit) == 0, "setting its limits");
   }
   Require(plan, chdir("/") == 0, "leaving the working folder");
-  if (command.uid) DropPrivileges(plan, *command.uid);
+  if (command.uid) DropPrivileges(plan, *command.uid + (command.add_pid_to_uid ? getpid() : 0));
   // After the change of user, which clears it.
   if (plan.lifetime == Lifetime::kBoundToThread &&
       (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != plan.parent)) {
