@@ -1,0 +1,1 @@
+tutti_test(api_http_test api_http drivers_tls)

@@ -1,0 +1,1 @@
+tutti_test(drivers_tls_test drivers_tls)
