@@ -98,6 +98,21 @@ Status Contexts::Edit(const Path& folder, const std::function<Status(Contexts&)>
   return WriteFileAtomically(folder / kContextsFile, FormatContexts(std::move(contexts)), 0600);
 }
 
+std::string Contexts::NameAt(const std::string& endpoint) const {
+  std::string found;
+  for (const auto& [name, context] : named) {
+    if (context.target.endpoint == endpoint && (found.empty() || name == current)) found = name;
+  }
+  return found;
+}
+
+std::string Contexts::NameFor(const Context& login) const {
+  for (const auto& [name, context] : named) {
+    if (context.target.endpoint == login.target.endpoint && context.account == login.account) return name;
+  }
+  return login.account + "@" + login.target.endpoint;
+}
+
 Status Contexts::Require(const std::string& name) const {
   if (named.contains(name)) return OkStatus();
   std::vector<std::string> names;

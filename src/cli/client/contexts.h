@@ -28,6 +28,12 @@ struct Contexts {
   // NOT_FOUND lists the names that exist.
   Status Require(const std::string& name) const;
 
+  // A context for that endpoint, the current one if it is such. Blank if there is none.
+  std::string NameAt(const std::string& endpoint) const;
+
+  // The name of the context with the same endpoint and account, or else "ACCOUNT@ENDPOINT".
+  std::string NameFor(const Context& login) const;
+
   // The context in use; blank means the daemon on this machine.
   std::string current;
   std::map<std::string, Context> named;

@@ -5,6 +5,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/security/credentials.h>
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
@@ -170,7 +171,6 @@ StatusOr<Fd> ConnectToSocket(const Path& path) {
 void KeepGrpcRunningQuietly() {
   static std::once_flag once;
   std::call_once(once, [] {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other thread yet.
     if (std::getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
     grpc_init();  // Never undone, as a shutdown only delays the exit.
   });
@@ -180,6 +180,11 @@ void KeepGrpcRunningQuietly() {
 
 StatusOr<std::unique_ptr<Channel>> DialGrpc(const Target& target) {
   ASSIGN_OR_RETURN(const DaemonAddress address, DaemonAddress::Parse(target.endpoint));
+  // gRPC ends the program if a header holds anything else.
+  if (std::any_of(target.token.begin(), target.token.end(),
+                  [](char letter) { return letter <= ' ' || letter > '~'; })) {
+    return InvalidArgument("the token has spaces or other characters that no token has; copy it again");
+  }
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

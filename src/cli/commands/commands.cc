@@ -18,6 +18,20 @@ std::vector<Entry> AllEntries() {
       {{"doctor", "", DoctorCommand}, {"Diagnose"}},
       {{"version", "", VersionCommand}, {"GetServerInfo"}},
       {{"events", "", EventsCommand}, {"ListEvents"}},
+      {{"login", "", LoginCommand}, {"Login", "AcceptInvitation"}},
+      {{"logout", "", LogoutCommand}, {"Logout"}},
+      {{"whoami", "", WhoAmICommand}, {"WhoAmI"}},
+      {{"context", "list", ContextListCommand}, {}},
+      {{"context", "use", ContextUseCommand}, {}},
+      {{"context", "update", ContextUpdateCommand}, {}},
+      {{"context", "delete", ContextDeleteCommand}, {}},
+      {{"account", "passwd", AccountPasswdCommand}, {"SetPassword"}},
+      {{"account", "import", AccountImportCommand}, {}},
+      {{"token", "create", TokenCreateCommand}, {"CreateToken"}},
+      {{"project", "create", ProjectCreateCommand}, {"CreateProject"}},
+      {{"member", "list", MemberListCommand}, {}},
+      {{"quota", "", QuotaCommand}, {"GetQuota"}},
+      {{"quota", "set", QuotaSetCommand}, {}},
   };
   std::vector<Entry> entries;
   std::set<std::string> replaced;

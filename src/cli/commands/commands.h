@@ -25,4 +25,20 @@ Command DoctorCommand();
 Command VersionCommand();
 Command EventsCommand();
 
+Command LoginCommand();
+Command LogoutCommand();
+Command WhoAmICommand();
+Command ContextListCommand();
+Command ContextUseCommand();
+Command ContextUpdateCommand();
+Command ContextDeleteCommand();
+
+Command AccountPasswdCommand();
+Command AccountImportCommand();
+Command TokenCreateCommand();
+Command ProjectCreateCommand();
+Command MemberListCommand();
+Command QuotaCommand();
+Command QuotaSetCommand();
+
 }  // namespace tutti::cli

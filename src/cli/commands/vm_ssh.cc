@@ -89,7 +89,7 @@ Status RunSsh(Session& session, const Arguments& arguments) {
   for (std::string& word : argv) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   // ssh runs the ProxyCommand with this shell, and it is quoted for a POSIX one.
-  setenv("SHELL", "/bin/sh", 1);  // NOLINT(concurrency-mt-unsafe): gRPC's threads are idle.
+  setenv("SHELL", "/bin/sh", 1);
   execv(pointers[0], pointers.data());
   return ErrnoError(errno, "running ssh");
 }

@@ -4,6 +4,7 @@
 
 #include "cli/schema/messages.h"
 #include "cli/schema/render.h"
+#include "cli/text/words.h"
 
 namespace tutti::cli {
 namespace {
@@ -18,7 +19,9 @@ std::string TableOf(const pb::Descriptor& type, const std::vector<MessagePtr>& m
   return FormatTable(rows);
 }
 
-std::string IndentLaterLines(std::string_view text) { return ReplaceAll(Trim(text), "\n", "\n  "); }
+std::string JsonString(const std::string& text) {
+  return '"' + ReplaceAll(ReplaceAll(Printable(text), "\\", "\\\\"), "\"", "\\\"") + '"';
+}
 
 }  // namespace
 
@@ -43,13 +46,32 @@ Status Printer::One(const pb::Message& message) {
 
 Status Printer::List(const pb::Descriptor& type, const std::vector<MessagePtr>& messages, bool with_project) {
   if (format_ == Format::kTable) return Text(TableOf(type, messages, with_project));
-  if (messages.empty()) return Text("[]\n");
   std::vector<std::string> items;
   for (const MessagePtr& message : messages) {
-    ASSIGN_OR_RETURN(const std::string item,
+    ASSIGN_OR_RETURN(items.emplace_back(),
                      format_ == Format::kYaml ? ToYaml(*message) : ToJson(*message, /*indented=*/true));
-    items.push_back(IndentLaterLines(item));
   }
+  return Array(std::move(items));
+}
+
+Status Printer::Rows(std::vector<Row> rows) {
+  if (format_ == Format::kTable) {
+    for (std::string& key : rows[0]) key = ToUpper(Hyphenated(key));
+    return Text(FormatTable(rows));
+  }
+  std::vector<std::string> items;
+  for (size_t i = 1; i < rows.size(); ++i) {
+    std::vector<std::string> pairs;
+    for (size_t j = 0; j < rows[0].size(); ++j)
+      pairs.push_back(JsonString(rows[0][j]) + ": " + JsonString(rows[i][j]));
+    items.push_back("{" + Join(pairs, ", ") + "}");  // It is YAML too.
+  }
+  return Array(std::move(items));
+}
+
+Status Printer::Array(std::vector<std::string> items) {
+  if (items.empty()) return Text("[]\n");
+  for (std::string& item : items) item = ReplaceAll(Trim(item), "\n", "\n  ");
   if (format_ == Format::kYaml) return Text("- " + Join(items, "\n- ") + "\n");
   return Text("[\n  " + Join(items, ",\n  ") + "\n]\n");
 }

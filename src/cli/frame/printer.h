@@ -7,6 +7,7 @@
 
 #include "base/status.h"
 #include "cli/schema/schema.h"
+#include "cli/text/table.h"
 
 namespace tutti::cli {
 
@@ -34,10 +35,16 @@ class Printer {
   // Messages of one type, as an array or a table.
   Status List(const pb::Descriptor& type, const std::vector<MessagePtr>& messages, bool with_project = false);
 
+  // A table that is no message of the API. The first row has the keys, and all values are text.
+  Status Rows(std::vector<Row> rows);
+
   // One of many messages that arrive over time, for programs: a line of JSON or a YAML document.
   Status Streamed(const pb::Message& message);
 
  private:
+  // JSON values or YAML mappings, as an array.
+  Status Array(std::vector<std::string> items);
+
   std::ostream& out_;
   const Format format_;
 };

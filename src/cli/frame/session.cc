@@ -3,7 +3,6 @@
 #include <pwd.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 
 #include "cli/client/endpoint.h"
@@ -14,15 +13,6 @@ namespace {
 
 constexpr std::string_view kDefaultEndpoint = "unix:/var/lib/tutti/api.sock";
 
-// The context for an endpoint: the current one if it fits, else any. Blank if none does.
-std::string ContextAt(const Contexts& contexts, const std::string& endpoint) {
-  std::string found;
-  for (const auto& [name, context] : contexts.named) {
-    if (context.target.endpoint == endpoint && (found.empty() || name == contexts.current)) found = name;
-  }
-  return found;
-}
-
 }  // namespace
 
 Status Session::Configure() {
@@ -32,11 +22,7 @@ Status Session::Configure() {
   if (!Setting("ca-file").empty()) {
     ASSIGN_OR_RETURN(context_.target.authority, ReadAuthority());
   }
-  std::string& token = context_.target.token;
-  if (!Variable("TUTTI_TOKEN").empty()) token = Trim(Variable("TUTTI_TOKEN"));
-  if (std::any_of(token.begin(), token.end(), [](char letter) { return letter <= ' ' || letter > '~'; })) {
-    return InvalidArgument("the token has spaces or other characters that no token has; check TUTTI_TOKEN");
-  }
+  if (!Variable("TUTTI_TOKEN").empty()) context_.target.token = Trim(Variable("TUTTI_TOKEN"));
   return OkStatus();
 }
 
@@ -51,7 +37,7 @@ Status Session::ChooseContext(const Contexts& contexts) {
   if (!name.empty()) RETURN_IF_ERROR(contexts.Require(name));
   if (name.empty() && endpoint.empty()) name = contexts.current;
   if (!endpoint.empty() && (name.empty() || contexts.named.at(name).target.endpoint != endpoint)) {
-    name = ContextAt(contexts, endpoint);
+    name = contexts.NameAt(endpoint);
   }
   if (name.empty()) {
     context_.target.endpoint = endpoint.empty() ? kDefaultEndpoint : endpoint;

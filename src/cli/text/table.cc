@@ -18,8 +18,8 @@ size_t DisplayWidth(const std::string& text) {
   if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) {
     return text.size();
   }
-  static const locale_t kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // NOLINT(misc-misplaced-const)
-  const locale_t before = uselocale(kUtf8);                                    // NOLINT(misc-misplaced-const)
+  static auto* const kUtf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const before = uselocale(kUtf8);
   std::wstring wide(text.size(), L'\0');
   std::mbstate_t state{};
   const char* source = text.c_str();

@@ -20,7 +20,7 @@ struct Undo {
   termios terminal{};
   std::atomic<bool> terminal_changed = false;
   std::atomic<const char*> file = nullptr;
-} pending_undo;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+} pending_undo;
 
 void RestoreTerminal() {
   if (pending_undo.terminal_changed.exchange(false)) tcsetattr(STDIN_FILENO, TCSANOW, &pending_undo.terminal);

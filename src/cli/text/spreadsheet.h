@@ -1,0 +1,44 @@
+// Reads a table as people save it from a spreadsheet or type it: separated by commas, semicolons, tabs or
+// bars; with titles above the header, blank rows and stray spaces; with the columns in any order.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/status.h"
+
+namespace tutti::cli {
+
+struct SheetColumn {
+  std::string key;
+  // What its header may say besides the key. Case, spaces and punctuation do not count.
+  std::vector<std::string> other_titles;
+};
+
+struct SheetRow {
+  // Blank if the sheet has no such column.
+  std::string Cell(const std::string& key) const { return cells.contains(key) ? cells.at(key) : ""; }
+
+  // Where it starts in the file, from 1.
+  int line = 0;
+  // By column key, trimmed.
+  std::map<std::string, std::string> cells;
+};
+
+struct Sheet {
+  bool Has(const std::string& key) const { return rows.front().cells.contains(key); }
+
+  // There is at least one.
+  std::vector<SheetRow> rows;
+  // What the user should know was assumed or left out.
+  std::vector<std::string> notes;
+};
+
+// `encoding` is a name that iconv knows. Blank means UTF-8 or UTF-16, or else Windows-1252, with a note.
+// Errors give the line.
+StatusOr<Sheet> ReadSheet(std::string_view bytes, const std::vector<SheetColumn>& columns,
+                          const std::string& encoding = "");
+
+}  // namespace tutti::cli
