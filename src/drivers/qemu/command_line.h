@@ -1,0 +1,38 @@
+// A guest's QEMU command as a value. It names no path: whatever QEMU needs is a descriptor.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "drivers/qemu/guest_config.h"
+#include "drivers/qemu/guest_folder.h"
+
+namespace tutti::qemu {
+
+inline constexpr int kFirstPassedDescriptor = 3;
+
+// Something to open for QEMU.
+struct Descriptor {
+  enum class Kind { kRead, kWrite, kAppend, kListen, kTap, kTpm };
+
+  Kind kind;
+  std::string source;  // A path; for a tap, the card's name.
+};
+
+struct CommandLine {
+  std::vector<std::string> argv;
+  std::vector<Descriptor> descriptors;  // Numbered from kFirstPassedDescriptor.
+};
+
+inline constexpr const char* kQemuProgram = "qemu-system-x86_64";
+
+// Where Debian and Ubuntu keep the UEFI firmware, and the variables that a new guest begins with.
+struct UefiFiles {
+  Path code;
+  Path variables;
+};
+UefiFiles UefiFilesOf(Firmware firmware);
+
+CommandLine BuildCommandLine(const GuestConfig& config, Accelerator accelerator, const GuestFolder& folder);
+
+}  // namespace tutti::qemu

@@ -1,0 +1,76 @@
+// A guest's hardware as plain values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace tutti::qemu {
+
+enum class Accelerator { kKvm, kTcg };
+enum class Bus { kVirtio, kScsi, kSata };
+enum class NicModel { kVirtio, kE1000, kE1000e, kRtl8139 };
+enum class Firmware { kBios, kUefi, kSecureUefi };
+
+// One file of a disk.
+struct Layer {
+  std::string id;
+  std::string path;
+  std::string format;  // "raw" or "qcow2".
+};
+
+// Zero is unlimited.
+struct IoLimits {
+  int64_t operations_per_second = 0;
+  int64_t bytes_per_second = 0;
+
+  bool operator==(const IoLimits&) const = default;
+};
+
+// Names are letters, digits and hyphens. A slot is the device's PCIe root port or its SCSI target: no two
+// devices of a guest share one, and the guest's names for a device follow from it.
+struct Disk {
+  std::string name;
+  int slot = 0;
+  Bus bus = Bus::kVirtio;
+  bool cd = false;            // A CD is read-only, and never on the virtio bus.
+  int boot_index = 0;         // Tried in rising order; zero is never.
+  std::vector<Layer> layers;  // The top first. Nothing is taken from the files' own headers.
+};
+
+struct Nic {
+  std::string name;
+  int slot = 0;
+  NicModel model = NicModel::kVirtio;
+  std::string mac_address;
+  int mtu = 1500;
+  int boot_index = 0;
+};
+
+// What cloud-init reads.
+struct Seed {
+  std::string instance_id;
+  std::string hostname;
+  std::vector<std::string> ssh_keys;
+  std::string user_data;
+  Bus bus = Bus::kScsi;
+};
+
+struct GuestConfig {
+  std::string id;  // Names its folder and its cgroups.
+  std::string smbios_uuid;
+  std::string machine_type;  // Blank is this QEMU's newest q35.
+  std::string cpu_model;     // Blank is the host's under KVM.
+  int cores = 1;
+  int64_t memory_bytes = 0;
+  int slots = 0;  // The number of root ports, used or spare.
+  Firmware firmware = Firmware::kBios;
+  bool tpm = false;
+  bool tablet = false;
+  bool windows = false;  // A clock in local time, and Hyper-V's interfaces under KVM.
+  std::vector<Disk> disks;
+  std::vector<Nic> nics;
+  Seed seed;
+};
+
+}  // namespace tutti::qemu

@@ -1,0 +1,40 @@
+// A blocking client of the QEMU Machine Protocol. It skips events; guest_watcher.h reads those.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace tutti::qemu {
+
+class Qmp {
+ public:
+  using Json = nlohmann::json;
+
+  // Takes a connected socket. Returns once QEMU has built the machine and answers.
+  static StatusOr<Qmp> Negotiate(Fd socket, Duration timeout = 60s);
+
+  // Returns the command's result, and passes `fd` with it if that is not -1. QEMU's refusal is NOT_FOUND for
+  // a device that does not exist, else FAILED_PRECONDITION; a lost connection is UNAVAILABLE.
+  StatusOr<Json> Execute(std::string_view command, Json arguments = Json::object(), int fd = -1);
+
+ private:
+  Qmp(Fd socket, Duration timeout) : socket_(std::move(socket)), timeout_(timeout) {}
+
+  Status Send(const std::string& text, int fd);
+  StatusOr<std::string> ReadLine(std::chrono::steady_clock::time_point deadline);
+
+  Fd socket_;
+  Duration timeout_;
+  std::string received_;
+};
+
+// A guest that took over its QEMU could answer anything, so replies are read only through these, which
+// give a null or a blank for whatever is missing or of another type.
+const Qmp::Json& Member(const Qmp::Json& object, const char* name);
+std::string TextIn(const Qmp::Json& object, const char* name);
+int64_t NumberIn(const Qmp::Json& object, const char* name);
+
+}  // namespace tutti::qemu

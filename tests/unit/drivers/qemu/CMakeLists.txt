@@ -1,0 +1,1 @@
+tutti_test(drivers_qemu_test drivers_qemu)
