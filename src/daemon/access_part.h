@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/part.h"
+
+namespace tutti::daemon {
+
+class AccessPart final : public Part {
+ public:
+  Status Wire(Wiring& /*wiring*/) override { return OkStatus(); }
+};
+
+}  // namespace tutti::daemon
