@@ -8,20 +8,14 @@ file(MAKE_DIRECTORY ${generated})
 file(GLOB_RECURSE proto_files CONFIGURE_DEPENDS RELATIVE ${proto_root} ${proto_root}/*.proto)
 list(TRANSFORM proto_files PREPEND ${proto_root}/ OUTPUT_VARIABLE proto_paths)
 
-find_path(GRPC_PROTO_ROOT grpc/reflection/v1alpha/reflection.proto PATHS /usr/share/grpc-proto REQUIRED)
-set(grpc_files grpc/reflection/v1alpha/reflection.proto)
-set(protoc ${Protobuf_PROTOC_EXECUTABLE} -I${proto_root} -I${GRPC_PROTO_ROOT} -I${Protobuf_INCLUDE_DIRS})
+set(protoc ${Protobuf_PROTOC_EXECUTABLE} -I${proto_root} -I${Protobuf_INCLUDE_DIRS})
 
 set(proto_sources)
-foreach(file IN LISTS proto_files grpc_files)
+foreach(file IN LISTS proto_files)
   string(REGEX REPLACE "\\.proto$" ".pb" stem ${generated}/${file})
-  set(path ${proto_root}/${file})
-  if(file IN_LIST grpc_files)
-    set(path ${GRPC_PROTO_ROOT}/${file})
-  endif()
   add_custom_command(OUTPUT ${stem}.cc ${stem}.h
     COMMAND ${protoc} --cpp_out=${generated} ${file}
-    DEPENDS ${path} COMMENT "Generating ${file}" VERBATIM)
+    DEPENDS ${proto_root}/${file} COMMENT "Generating ${file}" VERBATIM)
   list(APPEND proto_sources ${stem}.cc)
 endforeach()
 add_custom_target(proto_headers DEPENDS ${proto_sources})
@@ -40,7 +34,7 @@ endif()
 
 set(descriptor_set ${PROJECT_BINARY_DIR}/tutti.desc)
 add_custom_command(OUTPUT ${descriptor_set}
-  COMMAND ${protoc} --include_imports --include_source_info -o ${descriptor_set} ${proto_files} ${grpc_files}
+  COMMAND ${protoc} --include_imports --include_source_info -o ${descriptor_set} ${proto_files}
   DEPENDS ${proto_paths} COMMENT "Generating tutti.desc" VERBATIM)
 add_custom_command(OUTPUT ${generated}/descriptor_set.cc
   COMMAND ${CMAKE_COMMAND} -DINPUT=${descriptor_set} -DOUTPUT=${generated}/descriptor_set.cc

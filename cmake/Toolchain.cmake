@@ -12,6 +12,10 @@ set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 # Designated initialisers that leave members at their defaults are the house style. g++ 12 reports
 # overlapping copies that are not there inside std::string (its bug 105329).
 set(TUTTI_WARNINGS -Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-restrict)
+# Warnings are errors with the compiler that CI uses. What a newer one finds must not stop a user's build.
+if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+  list(APPEND TUTTI_WARNINGS -Wno-error -Wno-dangling-reference)
+endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
