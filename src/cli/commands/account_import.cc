@@ -98,7 +98,6 @@ class RosterImport {
         account != nullptr && arguments_.IsOn("reinvite") && !account->status().has_password();
     v1::Invitation invitation;
     invitation.set_account(account == nullptr ? request.name() : account->metadata().name());
-    invitation.set_project(account == nullptr ? request.name() : account->status().own_project());
     if (!request.validate_only() && account == nullptr) {
       ASSIGN_OR_RETURN(invitation, session_.client().Call<v1::Invitation>("EnrolAccount", request));
     } else if (!request.validate_only() && reinvites) {

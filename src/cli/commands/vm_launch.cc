@@ -29,11 +29,13 @@ class Launcher {
     const StatusOr<v1::Vm> vm = file_ ? LaunchFromFile() : Launch(request_);
     if (!vm.ok()) return vm.status();
     if (request_.validate_only()) return ReportOutcome(session_, request_, *vm);
+    const MessagePtr fetched = FollowFetch(*vm).value_or(nullptr);
     const StatusOr<MessagePtr> outcome = AwaitOutcome(session_, *vm);
     if (outcome.ok()) return Report(As<v1::Vm>(**outcome));
     if (outcome.status().code() == StatusCode::kFailedPrecondition && !keep_failed) {
       Discard(session_, *vm);
       if (file_) file_->Undo();
+      if (fetched != nullptr && !FailureOf(*fetched).ok()) Discard(session_, *fetched);
     }
     return outcome.status();
   }
@@ -102,6 +104,20 @@ class Launcher {
     check.clear_image();
     if (check.disk_bytes() == 0) check.set_disk_bytes(kMiB);
     return Launch(check);
+  }
+
+  // The long part of a launch from a URL or an alias is the image's, so that is where the progress shows.
+  // Returns that image, if there is one. The machine's own phase says whether the launch succeeds.
+  StatusOr<MessagePtr> FollowFetch(const v1::Vm& vm) {
+    const bool fetches = request_.image().find(':') != std::string::npos && !vm.spec().volumes().empty();
+    if (!fetches || !session_.waits()) return MessagePtr();
+    v1::GetRequest request = RequestFor(vm);
+    request.set_name(vm.spec().volumes(0));
+    ASSIGN_OR_RETURN(const auto disk, session_.client().Call<v1::Volume>("GetVolume", request));
+    request.set_name(disk.spec().source().image());
+    ASSIGN_OR_RETURN(const auto image, session_.client().Call<v1::Image>("GetImage", request));
+    ProgressLine progress = session_.Progress();
+    return AwaitSettled(session_.client(), image, progress);
   }
 
   Status Report(const v1::Vm& vm) {

@@ -114,7 +114,7 @@ StatusOr<Arguments> FieldFlags::LoadFiles(Arguments arguments) const {
 
 StatusOr<std::set<std::string>> FieldFlags::Apply(const Arguments& loaded, pb::Message& message) const {
   std::set<std::string> paths;
-  for (const std::string& name : loaded.Values("clear")) {
+  for (const std::string& name : updating_ ? loaded.Values("clear") : std::vector<std::string>()) {
     ASSIGN_OR_RETURN(const std::string path, Clear(name, message));
     paths.insert(path);
   }
