@@ -36,8 +36,11 @@ class Verb {
     for (MessagePtr& reply : CallForEachName(session, arguments, *request, errors)) {
       StatusOr<MessagePtr> result =
           GetFlag(*request, "validate_only") ? std::move(reply) : Await(session, *reply);
-      if (result.ok()) results.push_back(*std::move(result));
-      if (!result.ok()) errors.push_back(result.status());
+      if (result.ok()) {
+        results.push_back(*std::move(result));
+      } else {
+        errors.push_back(result.status());
+      }
     }
     if (!results.empty()) RETURN_IF_ERROR(Print(session, results, arguments.operands.size() > 1));
     return CombineErrors(errors);
@@ -68,9 +71,12 @@ class Verb {
         SetText(request, "request_id", fmt::format("{}-{}", arguments.Value("request-id"), i + 1));
       }
       StatusOr<MessagePtr> reply = session.client().Call(method_, request);
-      if (reply.ok()) replies.push_back(*std::move(reply));
-      if (!reply.ok()) errors.push_back(reply.status());
-      if (reply.status().code() == StatusCode::kUnavailable) break;
+      if (reply.ok()) {
+        replies.push_back(*std::move(reply));
+      } else {
+        errors.push_back(reply.status());
+        if (absl::IsUnavailable(errors.back())) break;
+      }
     }
     return replies;
   }

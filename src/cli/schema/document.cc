@@ -55,6 +55,22 @@ std::string JoinSurrogates(std::string_view json) {
   return joined;
 }
 
+// The parser names neither the cause nor the line of what pasting and editors commonly put into a file.
+Status SyntaxError(const std::string& text, const YAML::Exception& error) {
+  const bool is_json = Trim(text).starts_with('{');
+  const std::vector<std::string> lines = Split(text, '\n');
+  for (int i = std::min<int>(error.mark.line, static_cast<int>(lines.size()) - 1); i >= 0; --i) {
+    const std::string& line = lines[i];
+    std::string_view cause;
+    if (line.find("\u00A0") != std::string::npos) cause = "a no-break space; type a plain space instead";
+    if (!is_json && line.starts_with('\t')) cause = "a tab; indent with spaces";
+    if (Trim(line).starts_with("//")) cause = "a // comment; remove it";
+    if (line.starts_with("```")) cause = "Markdown's ```; remove it";
+    if (!cause.empty()) return InvalidArgument("line {} has {}", i + 1, cause);
+  }
+  return InvalidArgument("line {}: not valid YAML or JSON: {}", error.mark.line + 1, Printable(error.msg));
+}
+
 StatusOr<YAML::Node> LoadOneDocument(const std::string& text) {
   std::vector<YAML::Node> documents;
   try {
@@ -62,7 +78,7 @@ StatusOr<YAML::Node> LoadOneDocument(const std::string& text) {
   } catch (const YAML::DeepRecursion&) {
     return TooDeep();
   } catch (const YAML::Exception& error) {
-    return InvalidArgument("line {}: not valid YAML or JSON: {}", error.mark.line + 1, Printable(error.msg));
+    return SyntaxError(text, error);
   }
   std::vector<YAML::Node> filled;
   for (const YAML::Node& document : documents) {

@@ -30,6 +30,7 @@ StatusOr<int64_t> ParseWholeNumber(v1::Unit unit, std::string_view text) {
     if (duration % 1s != 0s) return InvalidArgument("{} is not a whole number of seconds", Quote(text));
     return duration / 1s;
   }
+  if (text.ends_with(".0")) text.remove_suffix(2);  // As programs that know only real numbers write it.
   if (const std::optional<int64_t> number = ParseInt(Trim(text))) return *number;
   return InvalidArgument("{} is not a whole number", Quote(text));
 }

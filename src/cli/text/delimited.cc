@@ -24,7 +24,7 @@ class RecordScanner {
 
   Record Next() {
     Record record{.line = line_};
-    if (rest_.starts_with("# ")) {
+    if (rest_.starts_with("# ") || rest_.starts_with("```")) {
       Take(rest_.find('\n'));
     } else {
       do {

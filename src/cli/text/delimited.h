@@ -15,7 +15,7 @@ struct Record {
   bool unclosed = false;
 };
 
-// Leaves out records whose cells are all blank, and lines that start with "# ".
+// Leaves out records whose cells are all blank, comments that start with "# ", and Markdown's fences.
 std::vector<Record> SplitRecords(std::string_view text, char delimiter);
 
 }  // namespace tutti::cli

@@ -16,10 +16,11 @@ class DocumentTest : public CliTest {
 };
 
 TEST_F(DocumentTest, TheSchemaGivesTheTypes) {
-  EXPECT_EQ(Create("metadata:\n  name: 007\n  labels: {on: no}\nspec:\n  memory_bytes: 1G\n  os: windows\n"
+  EXPECT_EQ(Create("metadata:\n  name: 007\n  labels: {on: no}\nspec:\n  memory_bytes: 1G\n  cores: 2.0\n  "
+                   "os: windows\n"
                    "  user_data: |\n    #!/bin/sh\n"),
             "vm { metadata { name: '007' labels { key: 'on' value: 'no' } } "
-            "spec { memory_bytes: 1073741824 user_data: '#!/bin/sh\\n' os: WINDOWS } }");
+            "spec { cores: 2 memory_bytes: 1073741824 user_data: '#!/bin/sh\\n' os: WINDOWS } }");
 }
 
 TEST_F(DocumentTest, JsonAndSavedFormsGiveTheSame) {
@@ -42,6 +43,8 @@ TEST_F(DocumentTest, ErrorsGiveTheLineAndTheField) {
   EXPECT_THAT(Create("spec:\n  cores: [1]\n"), HasSubstr("expected a single value"));
   EXPECT_THAT(Create("spec: {}\nmetadata: {name: [a}\n"), HasSubstr("line 2: not valid YAML"));
   EXPECT_THAT(Create("spec: {}\n---\nspec: {}\n"), HasSubstr("line 3: a second document"));
+  EXPECT_THAT(Create("spec:\n\tcores: 2\n"), HasSubstr("line 2 has a tab"));
+  EXPECT_THAT(Create("spec:\n  os:\u00A0linux\n  cores: 2\n"), HasSubstr("line 2 has a no-break space"));
   EXPECT_THAT(Create("# nothing\n"), HasSubstr("empty"));
 }
 
