@@ -29,23 +29,29 @@ Status Commit(const Namespace& where, const std::vector<std::string>& commands) 
   return RunNft(where, {"--file", "-"}, R"({"nftables":[)" + Join(commands, ",") + "]}").status();
 }
 
-// The commands that clear the way for a table's new content.
-StatusOr<std::vector<std::string>> Clear(const Namespace& where, const Table& table) {
+// Adds the commands that clear the way for a table's new content. Returns the objects that stay.
+StatusOr<std::set<std::string>> Clear(const Namespace& where, const Table& table,
+                                      std::vector<std::string>& commands) {
+  std::set<std::string> kept;
   ASSIGN_OR_RETURN(const bool exists, Exists(where, table));
-  if (!exists) return std::vector<std::string>();
-  if (!table.has_state()) return std::vector{table.TableCommand("delete")};
+  if (!exists) return kept;
+  commands.push_back(table.TableCommand(table.has_state() ? "flush" : "delete"));
+  if (!table.has_state()) return kept;
 
   ASSIGN_OR_RETURN(const ListedTable present, List(where, table));
-  std::vector commands = {table.TableCommand("flush")};
-  const auto delete_undeclared = [&](std::string_view kind, const auto& objects) {
+  const auto keep_if_declared = [&](std::string_view kind, const auto& objects) {
     for (const auto& [name, content] : objects) {
-      if (!table.Declares(name)) commands.push_back(table.DeleteCommand(kind, name));
+      if (table.Declares(name)) {
+        kept.insert(name);
+      } else {
+        commands.push_back(table.DeleteCommand(kind, name));
+      }
     }
   };
-  delete_undeclared("chain", present.chains);
-  delete_undeclared("set", present.sets);
-  delete_undeclared("counter", present.counters);
-  return commands;
+  keep_if_declared("chain", present.chains);
+  keep_if_declared("set", present.sets);
+  keep_if_declared("counter", present.counters);
+  return kept;
 }
 
 }  // namespace
@@ -75,9 +81,8 @@ StatusOr<bool> Exists(const Namespace& where, const Table& table) {
 Status Load(const Namespace& where, const std::vector<Table>& tables) {
   std::vector<std::string> commands;
   for (const Table& table : tables) {
-    ASSIGN_OR_RETURN(const std::vector<std::string> clearing, Clear(where, table));
-    const std::vector<std::string> adding = table.AddCommands();
-    commands.insert(commands.end(), clearing.begin(), clearing.end());
+    ASSIGN_OR_RETURN(const std::set<std::string> kept, Clear(where, table, commands));
+    const std::vector<std::string> adding = table.AddCommands(kept);
     commands.insert(commands.end(), adding.begin(), adding.end());
   }
   return Commit(where, commands);

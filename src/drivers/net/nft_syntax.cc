@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace tutti::net::nft {
 namespace {
 
@@ -166,13 +164,11 @@ void Table::AddServiceMap(const std::string& map, const std::vector<std::pair<Te
   Declare("map", map, elements.empty() ? type : type + R"(,"elem":)" + Pairs(elements));
 }
 
-bool Table::Declares(const std::string& object) const {
-  return std::find(objects_.begin(), objects_.end(), object) != objects_.end();
-}
-
-std::vector<std::string> Table::AddCommands() const {
+std::vector<std::string> Table::AddCommands(const std::set<std::string>& already_there) const {
   std::vector<std::string> commands = {TableCommand("add")};
-  commands.insert(commands.end(), declarations_.begin(), declarations_.end());
+  for (const auto& [object, declaration] : declarations_) {
+    if (!already_there.contains(object)) commands.push_back(declaration);
+  }
   commands.insert(commands.end(), rules_.begin(), rules_.end());
   return commands;
 }
@@ -192,8 +188,7 @@ std::string Table::Command(std::string_view verb, std::string_view kind, std::st
 }
 
 void Table::Declare(std::string_view kind, const std::string& object, std::string_view fields) {
-  objects_.push_back(object);
-  declarations_.push_back(Command("add", kind, fmt::format(R"("name":{}{})", Quoted(object), fields)));
+  declarations_[object] = Command("add", kind, fmt::format(R"("name":{}{})", Quoted(object), fields));
 }
 
 }  // namespace tutti::net::nft

@@ -4,6 +4,8 @@
 
 #include <concepts>
 #include <cstdint>
+#include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -103,12 +105,12 @@ class Table {
 
   const std::string& family() const { return family_; }
   const std::string& name() const { return name_; }
-  bool Declares(const std::string& object) const;
+  bool Declares(const std::string& object) const { return declarations_.contains(object); }
   // Whether the kernel adds to it: it has counters or sets.
   bool has_state() const { return has_state_; }
 
   // The commands that add the content, those that remove one object of it, and so on.
-  std::vector<std::string> AddCommands() const;
+  std::vector<std::string> AddCommands(const std::set<std::string>& already_there) const;
   std::string TableCommand(std::string_view verb) const;
   std::string DeleteCommand(std::string_view kind, const std::string& object) const;
 
@@ -121,8 +123,8 @@ class Table {
   std::string family_;
   std::string name_;
   bool has_state_ = false;
-  std::vector<std::string> objects_;
-  std::vector<std::string> declarations_;  // Sent first, so that a rule may name what is declared after it.
+  // By name. They are sent first, so that a rule may use what is declared after it.
+  std::map<std::string, std::string> declarations_;
   std::vector<std::string> rules_;
 };
 
