@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <mutex>
 
@@ -56,6 +57,39 @@ std::vector<IpAddress> FindResolvers(const Settings& settings) {
     if (resolvers.empty()) resolvers = ParseResolvers(ReadFile(file).value_or(""));
   }
   return resolvers;
+}
+
+StatusOr<IpAddress> HostAddressOnUplink(const Uplink& uplink) {
+  ASSIGN_OR_RETURN(Links host, Links::Open(Namespace::Host()));
+  int link = 0;
+  if (uplink.mode == Uplink::Mode::kBridge) {
+    ASSIGN_OR_RETURN(const std::optional<Link> bridge, host.Find(uplink.bridge));
+    if (bridge) link = bridge->index;
+  } else if (uplink.mode == Uplink::Mode::kNat) {
+    ASSIGN_OR_RETURN(const std::vector<Route> routes, host.Ipv4Routes());
+    const auto way_out = std::ranges::find(routes, Cidr(), &Route::destination);
+    if (way_out != routes.end()) link = way_out->link;
+  }
+  ASSIGN_OR_RETURN(const std::vector<LinkAddress> addresses, host.Addresses());
+  for (const LinkAddress& own : addresses) {
+    if (own.link == link && own.address.is_v4()) return own.address;
+  }
+  return IpAddress::Parse("127.0.0.1");
+}
+
+StatusOr<std::set<IpAddress>> VitalAddresses(const Settings& settings) {
+  const std::vector<IpAddress> resolvers = FindResolvers(settings);
+  std::set<IpAddress> vital(resolvers.begin(), resolvers.end());
+  vital.insert(settings.uplink.gateways.begin(), settings.uplink.gateways.end());
+  for (const InterfaceAddress& own : settings.uplink.addresses) vital.insert(own.address);
+  ASSIGN_OR_RETURN(Links host, Links::Open(Namespace::Host()));
+  ASSIGN_OR_RETURN(const std::vector<LinkAddress> addresses, host.Addresses());
+  for (const LinkAddress& own : addresses) vital.insert(own.address);
+  ASSIGN_OR_RETURN(const std::vector<Route> routes, host.Ipv4Routes());
+  for (const Route& route : routes) {
+    if (route.gateway) vital.insert(*route.gateway);
+  }
+  return vital;
 }
 
 StatusOr<Link> FindHostBridge(Links& host, const std::string& name) {

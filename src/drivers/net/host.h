@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,12 @@ namespace tutti::net {
 std::vector<IpAddress> ParseResolvers(std::string_view resolv_conf);
 // The operator's, or else the host's, looking behind a local stub where we know how.
 std::vector<IpAddress> FindResolvers(const Settings& settings);
+
+// The host's IPv4 address towards the uplink: on its bridge, or on the link of the default route. With no
+// uplink, or no such address, that of loopback.
+StatusOr<IpAddress> HostAddressOnUplink(const Uplink& uplink);
+// The addresses that the host and the uplink cannot do without: their own, their gateways' and resolvers'.
+StatusOr<std::set<IpAddress>> VitalAddresses(const Settings& settings);
 
 // FAILED_PRECONDITION unless the device exists and is a bridge. We never put a device on a bridge ourselves,
 // other than our own: that would take the host's addresses off the wire.

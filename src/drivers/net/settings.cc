@@ -1,9 +1,8 @@
 #include "drivers/net/settings.h"
 
-#include <net/if.h>
-
 #include <algorithm>
 
+#include "base/interface_name.h"
 #include "base/strings.h"
 
 namespace tutti::net {
@@ -76,14 +75,6 @@ std::string Uplink::ToString() const {
     text += fmt::format(" as {}/{}", own.address.ToString(), own.prefix);
   for (const IpAddress& gateway : gateways) text += " via " + gateway.ToString();
   return text;
-}
-
-Status CheckInterfaceName(std::string_view name) {
-  const auto forbidden = [](char c) { return c <= ' ' || c > '~' || c == '/' || c == ':'; };
-  if (name.empty() || name.size() >= IFNAMSIZ || std::ranges::any_of(name, forbidden)) {
-    return InvalidArgument("{} is not the name of a network device, such as br0", Quote(name));
-  }
-  return OkStatus();
 }
 
 }  // namespace tutti::net

@@ -49,7 +49,4 @@ struct Settings {
   std::vector<IpAddress> dns_servers;
 };
 
-// Refuses what Linux would not take as the name of a network device.
-Status CheckInterfaceName(std::string_view name);
-
 }  // namespace tutti::net

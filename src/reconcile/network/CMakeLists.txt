@@ -1,0 +1,1 @@
+tutti_library(reconcile_network reconcile_framework cloud_network drivers_net)

@@ -1,0 +1,206 @@
+#include "reconcile/network/reconcilers.h"
+
+#include "cloud/network/edge.h"
+#include "cloud/network/networks.h"
+#include "tutti/records/network.pb.h"
+
+namespace tutti::reconcile {
+namespace {
+
+// Applies a network's plan on behalf of a resource that is a part of it.
+template <class R>
+NetworkWriter::Result ApplyFor(NetworkWriter& writer, Pass& pass, const R& resource,
+                               const core::Key& network) {
+  // A change to a network wakes all that is on it, and only the network's own pass need look at the host.
+  if (core::IsReady(resource)) return writer.Recall(pass.reader(), network);
+  RETURN_IF_ERROR(pass.Step("apply"));
+  NetworkWriter::Result applied = writer.Apply(pass.reader(), network);
+  if (applied.ok()) RETURN_IF_ERROR(pass.Step("applied"));
+  return applied;
+}
+
+// Applies the plan of a network that the resource has left.
+Status Withdraw(NetworkWriter& writer, Pass& pass, const std::optional<core::Key>& network) {
+  if (!network) return OkStatus();
+  RETURN_IF_ERROR(pass.Step("withdraw"));
+  // A network that cannot work carries nothing, and no later plan will have the resource.
+  const Status applied = writer.Apply(pass.reader(), *network).status();
+  if (!absl::IsFailedPrecondition(applied)) RETURN_IF_ERROR(applied);
+  return pass.Step("withdrawn");
+}
+
+// The operator may have taken the uplink away since the way in was made.
+Status CheckStillReachable(const std::optional<net::Applied>& applied) {
+  if (!applied || applied->has_uplink) return OkStatus();
+  return FailedPrecondition("its network has no uplink; the operator gives it one with --uplink");
+}
+
+// Networks.
+
+StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::Network& network) {
+  RETURN_IF_ERROR(pass.Step("apply"));
+  ASSIGN_OR_RETURN(const std::optional<net::Applied> applied, writer.Apply(pass.reader(), pass.key()));
+  RETURN_IF_ERROR(pass.Step("applied"));
+  if (applied &&
+      (applied->mtu != network.status().mtu() || applied->has_uplink != network.status().has_uplink())) {
+    RETURN_IF_ERROR(pass.Amend<v1::Network>([&](v1::Network& stored, core::PrivatePart&) {
+      stored.mutable_status()->set_mtu(applied->mtu);
+      stored.mutable_status()->set_has_uplink(applied->has_uplink);
+      return OkStatus();
+    }));
+  }
+  return Outcome::Done(writer.check_interval());
+}
+
+Status CleanHost(NetworkWriter& writer, Pass& pass, const v1::Network& network) {
+  RETURN_IF_ERROR(pass.Step("remove"));
+  RETURN_IF_ERROR(writer.Remove(network));
+  return pass.Step("removed");
+}
+
+// Ports.
+
+StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::Port& port) {
+  RETURN_IF_ERROR(ApplyFor(writer, pass, port, network::NetworkKeyOf(port)));
+  return Outcome::Done();
+}
+
+Status CleanHost(NetworkWriter& writer, Pass& pass, const v1::Port& port) {
+  return Withdraw(writer, pass, network::NetworkKeyOf(port));
+}
+
+// Security groups.
+
+StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::SecurityGroup& group) {
+  if (core::IsReady(group)) return Outcome::Done();
+  ASSIGN_OR_RETURN(const std::vector<v1::Port> ports, pass.reader().Holders<v1::Port>(pass.key()));
+  std::set<core::Key> networks;
+  for (const v1::Port& port : ports) networks.insert(network::NetworkKeyOf(port));
+  // One network that fails must not leave the old rules on the others.
+  Status applied;
+  for (const core::Key& network : networks) applied.Update(ApplyFor(writer, pass, group, network).status());
+  RETURN_IF_ERROR(applied);
+  return Outcome::Done();
+}
+
+// No port has it any more, so it is in no plan.
+Status CleanHost(NetworkWriter& /*writer*/, Pass& /*pass*/, const v1::SecurityGroup& /*group*/) {
+  return OkStatus();
+}
+
+// Floating IPs.
+
+std::optional<core::Key> PlacementOf(const Pass& pass) {
+  return core::Key::FromPath(pass.private_part().As<records::FloatingIpState>().network());
+}
+
+Status RecordPlacement(Pass& pass, const std::optional<core::Key>& network) {
+  const auto place = [&](v1::FloatingIp&, core::PrivatePart& part) {
+    auto state = part.As<records::FloatingIpState>();
+    state.set_network(network ? network->Path() : "");
+    part.Set(state);
+    return OkStatus();
+  };
+  return pass.Amend<v1::FloatingIp>(place).status();
+}
+
+// It is never on two networks at once: it leaves one, the move is recorded, and only then it joins the next.
+StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::FloatingIp& floating) {
+  std::optional<core::Key> wanted;
+  if (!floating.spec().network().empty())
+    wanted = core::ReferencedKey<v1::Network>(pass.key().project, floating.spec().network());
+  if (PlacementOf(pass) != wanted) {
+    RETURN_IF_ERROR(Withdraw(writer, pass, PlacementOf(pass)));
+    RETURN_IF_ERROR(RecordPlacement(pass, wanted));
+  }
+  if (!wanted) return Outcome::Done();
+  ASSIGN_OR_RETURN(const std::optional<net::Applied> applied, ApplyFor(writer, pass, floating, *wanted));
+  RETURN_IF_ERROR(CheckStillReachable(applied));
+  return Outcome::Done();
+}
+
+Status CleanHost(NetworkWriter& writer, Pass& pass, const v1::FloatingIp& /*floating*/) {
+  return Withdraw(writer, pass, PlacementOf(pass));
+}
+
+// Port forwards.
+
+std::optional<core::Key> NetworkOfForward(const Pass& pass) {
+  return core::Key::FromPath(pass.private_part().As<records::PortForwardState>().network());
+}
+
+StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::PortForward& forward) {
+  const v1::PortForwardSpec& spec = forward.spec();
+  const std::optional<core::Key> network = NetworkOfForward(pass);
+  if (!network) return DataLoss("the record does not say which network it leads to");
+  if (!spec.floating_ip().empty() && !core::IsReady(forward)) {
+    const core::Key key = core::ReferencedKey<v1::FloatingIp>(pass.key().project, spec.floating_ip());
+    ASSIGN_OR_RETURN(const auto state, pass.reader().GetPrivate<records::FloatingIpState>(key));
+    if (state.network() != network->Path()) return Outcome::Wait("waiting for " + key.ToString());
+  }
+  ASSIGN_OR_RETURN(const std::optional<net::Applied> applied, ApplyFor(writer, pass, forward, *network));
+  RETURN_IF_ERROR(CheckStillReachable(applied));
+  if (applied && spec.floating_ip().empty() && applied->busy_ports.contains(spec.external_port())) {
+    return FailedPrecondition("a program on the host has taken port {}; stop it, or forward another port",
+                              spec.external_port());
+  }
+  // The operator may have changed the public address.
+  ASSIGN_OR_RETURN(const std::string endpoint, network::EndpointOf(pass.reader(), forward, writer.policy()));
+  if (endpoint != forward.status().endpoint()) {
+    RETURN_IF_ERROR(pass.Amend<v1::PortForward>([&](v1::PortForward& stored, core::PrivatePart&) {
+      stored.mutable_status()->set_endpoint(endpoint);
+      return OkStatus();
+    }));
+  }
+  return Outcome::Done();
+}
+
+Status CleanHost(NetworkWriter& writer, Pass& pass, const v1::PortForward& /*forward*/) {
+  return Withdraw(writer, pass, NetworkOfForward(pass));
+}
+
+template <class R>
+class NetworkKindReconciler final : public Reconciler<R> {
+ public:
+  explicit NetworkKindReconciler(NetworkWriter& writer) : writer_(writer) {}
+
+  bool heals() const override { return true; }
+
+  StatusOr<Outcome> Reconcile(Pass& pass, const R& resource) override {
+    StatusOr<Outcome> outcome = MatchHost(writer_, pass, resource);
+    // The operator has to act, so say so now rather than at the deadline.
+    return absl::IsFailedPrecondition(outcome.status()) ? Outcome::Failed(outcome.status()) : outcome;
+  }
+
+  StatusOr<Outcome> Remove(Pass& pass, const R& resource) override {
+    RETURN_IF_ERROR(CleanHost(writer_, pass, resource));
+    return Outcome::Done();
+  }
+
+ private:
+  NetworkWriter& writer_;
+};
+
+}  // namespace
+
+template <class R>
+void NetworkReconcilers::Add(Runner& runner) {
+  auto reconciler = std::make_unique<NetworkKindReconciler<R>>(writer_);
+  runner.Add<R>(*reconciler);
+  reconcilers_.push_back(std::move(reconciler));
+}
+
+NetworkReconcilers::NetworkReconcilers(Runner& runner, net::Driver& driver, const network::Policy& policy,
+                                       Duration check_interval)
+    : writer_(driver, policy, check_interval, [&runner](const core::Key& key) { runner.Wake(key); }) {
+  Add<v1::Network>(runner);
+  Add<v1::Port>(runner);
+  Add<v1::SecurityGroup>(runner);
+  Add<v1::FloatingIp>(runner);
+  Add<v1::PortForward>(runner);
+  runner.AddCheck([this](core::Reader& reader, core::Findings& findings) {
+    return AuditNetworks(writer_, reader, findings);
+  });
+}
+
+}  // namespace tutti::reconcile

@@ -1,0 +1,1 @@
+tutti_test(drivers_net_test drivers_net)
