@@ -110,7 +110,7 @@ class Disks {
   virtual Status Fetch(const FetchRequest& request, const Path& path, const Work& work) = 0;
 
   // The gate that every file from outside passes. Refuses what is no disk image or refers to other files.
-  virtual StatusOr<ImageInfo> Inspect(const Path& path) = 0;
+  virtual StatusOr<ImageInfo> Inspect(const Path& path, const CancelToken& cancel) = 0;
 
   virtual StatusOr<std::unique_ptr<DiskReader>> Read(const Chain& chain) = 0;
 };

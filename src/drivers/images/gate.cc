@@ -108,19 +108,20 @@ Status RefuseOtherFormats(std::string_view head) {
 }
 
 // qemu-img reads what lies past the end of a qcow2 file as zeros, so a cut one would convert without a word.
-Status CheckQcow2IsWhole(const OpenChain& input) {
+Status CheckQcow2IsWhole(const OpenChain& input, const CancelToken& cancel) {
   // A check ends with 3 if clusters are only leaked, which loses no data.
-  const RunOptions options{.timeout = 10min};
-  if (RunQemuImg({"check", "-q", input.name}, input, -1, options, /*harmless_status=*/3).ok())
-    return OkStatus();
+  const RunOptions options{.timeout = 10min, .cancel = cancel};
+  Status checked =
+      RunQemuImg({"check", "-q", input.name}, input, -1, options, /*harmless_status=*/3).status();
+  if (!absl::IsInvalidArgument(checked)) return checked;
   return InvalidArgument(
       "the qcow2 file is cut short or damaged; get a complete copy, or try `qemu-img check -r all`");
 }
 
 // A second opinion on references, and the size of the disk inside.
-StatusOr<int64_t> AskQemuImg(const DiskFile& file) {
+StatusOr<int64_t> AskQemuImg(const DiskFile& file, const CancelToken& cancel) {
   ASSIGN_OR_RETURN(const OpenChain input, OpenChain::Open({file}));
-  ASSIGN_OR_RETURN(const google::protobuf::Value info, QueryQemuImg({"info"}, input));
+  ASSIGN_OR_RETURN(const google::protobuf::Value info, QueryQemuImg({"info"}, input, cancel));
   const auto& details = JsonMember(JsonMember(info, "format-specific"), "data");
   if (JsonMember(info, "backing-filename").has_string_value()) return RefersToAnotherFile("a backing file");
   if (JsonMember(details, "data-file").has_string_value()) return RefersToAnotherFile("a data file");
@@ -130,7 +131,7 @@ StatusOr<int64_t> AskQemuImg(const DiskFile& file) {
   }
   const double size = JsonMember(info, "virtual-size").number_value();
   if (size > 1024.0 * kTiB) return OutOfRange("the image claims to hold a disk of more than 1024 TiB");
-  if (file.format == "qcow2") RETURN_IF_ERROR(CheckQcow2IsWhole(input));
+  if (file.format == "qcow2") RETURN_IF_ERROR(CheckQcow2IsWhole(input, cancel));
   return static_cast<int64_t>(size);
 }
 
@@ -148,7 +149,7 @@ StatusOr<std::string> RecogniseFormat(std::string_view head, std::string_view ta
   return "raw";
 }
 
-StatusOr<ImageInfo> InspectImage(const Path& path) {
+StatusOr<ImageInfo> InspectImage(const Path& path, const CancelToken& cancel) {
   ASSIGN_OR_RETURN(const Fd file, OpenFile(path, O_RDONLY));
   ASSIGN_OR_RETURN(int64_t size, FileSize(file.get()));
   std::string head(16 * kKiB, '\0');
@@ -157,7 +158,7 @@ StatusOr<ImageInfo> InspectImage(const Path& path) {
   RETURN_IF_ERROR(ReadPadded(file.get(), std::max<int64_t>(size - kSectorBytes, 0), tail));
   ASSIGN_OR_RETURN(const std::string format, RecogniseFormat(head, tail));
   if (format != "raw") {
-    ASSIGN_OR_RETURN(size, AskQemuImg({path, format}));
+    ASSIGN_OR_RETURN(size, AskQemuImg({path, format}, cancel));
   }
   if (size <= 0) return InvalidArgument("the image is empty");
   return ImageInfo{format, (size + kSectorBytes - 1) / kSectorBytes * kSectorBytes};

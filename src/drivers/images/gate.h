@@ -16,6 +16,6 @@ inline constexpr int64_t kSectorBytes = 512;
 StatusOr<std::string> RecogniseFormat(std::string_view head, std::string_view tail);
 
 // Disks::Inspect.
-StatusOr<ImageInfo> InspectImage(const Path& path);
+StatusOr<ImageInfo> InspectImage(const Path& path, const CancelToken& cancel);
 
 }  // namespace tutti::images

@@ -106,7 +106,9 @@ class LocalDisks final : public Disks {
     return FetchImage(request, path, work);
   }
 
-  StatusOr<ImageInfo> Inspect(const Path& path) override { return InspectImage(path); }
+  StatusOr<ImageInfo> Inspect(const Path& path, const CancelToken& cancel) override {
+    return InspectImage(path, cancel);
+  }
 
   StatusOr<std::unique_ptr<DiskReader>> Read(const Chain& chain) override { return OpenChainReader(chain); }
 };

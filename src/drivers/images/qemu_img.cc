@@ -96,9 +96,10 @@ StatusOr<std::string> RunQemuImg(const std::vector<std::string>& arguments, cons
                          Complaint(result, input.name));
 }
 
-StatusOr<google::protobuf::Value> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input) {
+StatusOr<google::protobuf::Value> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input,
+                                               const CancelToken& cancel) {
   arguments.insert(arguments.end(), {"--output=json", input.name});
-  ASSIGN_OR_RETURN(const std::string json, RunQemuImg(arguments, input));
+  ASSIGN_OR_RETURN(const std::string json, RunQemuImg(arguments, input, -1, {.cancel = cancel}));
   google::protobuf::Value value;
   if (google::protobuf::util::JsonStringToMessage(json, &value).ok()) return value;
   return InvalidArgument("qemu-img's answer about the image is not JSON");

@@ -36,7 +36,8 @@ StatusOr<std::string> RunQemuImg(const std::vector<std::string>& arguments, cons
                                  int output_fd = -1, const RunOptions& options = {}, int harmless_status = 0);
 
 // Runs a subcommand that prints JSON about `input`.
-StatusOr<google::protobuf::Value> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input);
+StatusOr<google::protobuf::Value> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input,
+                                               const CancelToken& cancel = {});
 
 // A member of a JSON object; an empty value if there is none.
 const google::protobuf::Value& JsonMember(const google::protobuf::Value& object, const std::string& name);

@@ -21,7 +21,7 @@ TEST_F(GateTest, EveryFormatComesOutAsTheDiskThatWentIn) {
   for (const auto& [format, options] : formats) {
     SCOPED_TRACE(format + " " + options);
     Tool({"qemu-img", "convert", "-f", "raw", "-O", format, "-o", options, original, At("image")});
-    const ImageInfo info = Must(disks_->Inspect(At("image")));
+    const ImageInfo info = Must(disks_->Inspect(At("image"), {}));
     EXPECT_EQ(info.format, format);
     EXPECT_EQ(info.size, std::ssize(disk));
     ASSERT_OK(disks_->Copy({{At("image"), info.format}}, At("copy"), info.size, {}));
@@ -37,7 +37,7 @@ TEST_F(GateTest, RefusesImagesThatReferToOtherFiles) {
   Tool({"qemu-img", "create", "-f", "vmdk", At("parent.vmdk"), "1M"});
   Tool({"qemu-img", "create", "-f", "vmdk", "-b", At("parent.vmdk"), "-F", "vmdk", At("child.vmdk")});
   for (const char* name : {"backed", "split", "flat.vmdk", "child.vmdk"}) {
-    EXPECT_ERROR(disks_->Inspect(At(name)), kInvalidArgument, "refers to another file") << name;
+    EXPECT_ERROR(disks_->Inspect(At(name), {}), kInvalidArgument, "refers to another file") << name;
   }
 }
 
@@ -53,18 +53,18 @@ TEST_F(GateTest, NamesWhatPeopleSendByMistake) {
       {"", "empty"},
       {"QFI\xfb\0\0\0\3"s, "cannot read the image"}};
   for (const auto& [contents, words] : mistakes) {
-    EXPECT_ERROR(disks_->Inspect(Save("file", contents)), kInvalidArgument, words);
+    EXPECT_ERROR(disks_->Inspect(Save("file", contents), {}), kInvalidArgument, words);
   }
 }
 
 TEST_F(GateTest, RefusesAQcow2ThatWasCutShort) {
   Tool({"qemu-img", "convert", "-f", "raw", "-O", "qcow2", Save("original", SampleDisk()), At("image")});
   std::filesystem::resize_file(At("image"), 500 * kKiB);
-  EXPECT_ERROR(disks_->Inspect(At("image")), kInvalidArgument, "cut short");
+  EXPECT_ERROR(disks_->Inspect(At("image"), {}), kInvalidArgument, "cut short");
 }
 
 TEST_F(GateTest, RoundsARawDiskUpToASector) {
-  EXPECT_EQ(Must(disks_->Inspect(Save("file", std::string(513, 'x')))).size, 1024);
+  EXPECT_EQ(Must(disks_->Inspect(Save("file", std::string(513, 'x')), {})).size, 1024);
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+tutti_library(cloud_storage base cloud_core protos)

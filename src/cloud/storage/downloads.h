@@ -1,0 +1,23 @@
+// What a download reads. The first use of a link captures the volume and pins the capture until the link
+// expires, so that all its ranges fit together however much a guest writes meanwhile.
+#pragma once
+
+#include "cloud/storage/disk_state.h"
+
+namespace tutti::storage {
+
+struct PinnedDisk {
+  std::vector<LayerFile> files;
+  int64_t size_bytes = 0;
+  // The same for the same contents.
+  std::string version;
+};
+
+// What the pin has, made now if it is new; nothing while that must be waited for. Unchecked.
+StatusOr<std::optional<PinnedDisk>> PinVolume(core::Transaction& txn, const core::Key& key,
+                                              const std::string& uid, int64_t pin_id, Time expiry);
+
+// Lets the pin expire now. A reader that has the files open can go on.
+Status UnpinVolume(core::Transaction& txn, const core::Key& key, int64_t pin_id);
+
+}  // namespace tutti::storage

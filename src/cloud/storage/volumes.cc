@@ -1,0 +1,117 @@
+#include "cloud/storage/volumes.h"
+
+#include "base/strings.h"
+#include "cloud/core/timestamps.h"
+#include "cloud/storage/pools.h"
+#include "cloud/storage/sources.h"
+
+namespace tutti::storage {
+namespace {
+
+Status CheckNumbers(v1::VolumeSpec& spec) {
+  if (spec.size_bytes() < 0 || spec.size_bytes() > kLargestDisk) {
+    return InvalidArgument("size_bytes must be between 1 and {}, not {}", FormatSize(kLargestDisk),
+                           spec.size_bytes());
+  }
+  if (spec.size_bytes() == 0 && IsBlank(spec.source())) {
+    return InvalidArgument("a blank volume needs size_bytes, such as 10G");
+  }
+  spec.set_size_bytes((spec.size_bytes() + kSectorBytes - 1) / kSectorBytes * kSectorBytes);
+  if (spec.iops_limit() < 0 || spec.iops_limit() > 1'000'000'000) {
+    return InvalidArgument("iops_limit must be between 1 and 1000000000, or 0 for no limit");
+  }
+  // With less, a single request would take so long that a guest could not even be stopped in time.
+  const int64_t bandwidth = spec.bandwidth_limit_bytes();
+  if (bandwidth != 0 && (bandwidth < 64 * kKiB || bandwidth > kTiB)) {
+    return InvalidArgument("bandwidth_limit_bytes must be between 64 KiB and 1 TiB, or 0 for no limit");
+  }
+  return OkStatus();
+}
+
+Status PrepareVolume(core::Change<v1::Volume>& change) {
+  v1::VolumeSpec& spec = *change.after.mutable_spec();
+  RETURN_IF_ERROR(CheckNumbers(spec));
+  if (change.before == nullptr) return PrepareNewDisk(change);
+
+  const v1::Volume& before = *change.before;
+  const int64_t size = before.status().size_bytes();
+  if (spec.size_bytes() != before.spec().size_bytes() && spec.size_bytes() < size) {
+    return InvalidArgument("volume {} has {} and cannot shrink to {}", before.metadata().name(),
+                           FormatSize(size), FormatSize(spec.size_bytes()));
+  }
+  if (spec.cdrom() != before.spec().cdrom() || (spec.cdrom() && spec.size_bytes() > size)) {
+    RETURN_IF_ERROR(CheckNotAttached(before));
+  }
+  if (before.status().host().empty()) change.after.mutable_status()->set_size_bytes(spec.size_bytes());
+  return OkStatus();
+}
+
+// A change to a volume that has no contents carries on with getting them, or tries again.
+core::OperationPlan PlanVolumeWork(const v1::Volume* before, const v1::Volume& after) {
+  const bool external = after.status().host().empty();
+  if (before == nullptr || (before->status().layers() == 0 && !external)) {
+    return CreationPlan(after.spec().source());
+  }
+  // It may have to wait for a copy of the volume.
+  return {after.spec().size_bytes() > before->status().size_bytes() ? "grow" : "update", 1h};
+}
+
+Status CheckUnused(core::Transaction& /*unused*/, const v1::Volume& volume) {
+  RETURN_IF_ERROR(CheckNotHeld(volume));
+  return CheckNotAttached(volume);
+}
+
+std::vector<Share> VolumeShares(const v1::Volume& volume) {
+  return {{volume.spec().pool(), volume.status().storage_class(),
+           std::max(volume.spec().size_bytes(), volume.status().size_bytes())}};
+}
+
+}  // namespace
+
+core::KindRules<v1::Volume> VolumeRules() {
+  core::KindRules<v1::Volume> rules{.reconciled = true,
+                                    .prepare = PrepareVolume,
+                                    .operation = PlanVolumeWork,
+                                    .before_delete = CheckUnused};
+  ChargeShares(rules, VolumeShares);
+  return rules;
+}
+
+StatusOr<v1::Volume> HoldVolume(core::Transaction& txn, const core::Key& key, const std::string& reason) {
+  ASSIGN_OR_RETURN(const v1::Volume found, txn.Get<v1::Volume>(key, v1::EDITOR));
+  if (reason.size() > 1024) return InvalidArgument("reason is longer than 1024 bytes");
+  if (core::IsDeleting(found)) return FailedPrecondition("{} is being deleted", key.ToString());
+  RETURN_IF_ERROR(CheckUnused(txn, found));
+  txn.Audit(key, "hold", reason);
+  return txn.Amend<v1::Volume>(key, [&](v1::Volume& volume, core::PrivatePart&) {
+    v1::VolumeStatus::Hold& hold = *volume.mutable_status()->mutable_hold();
+    hold.set_reason(reason);
+    *hold.mutable_create_time() = core::ToTimestamp(txn.now());
+    return OkStatus();
+  });
+}
+
+StatusOr<v1::Volume> ReleaseVolume(core::Transaction& txn, const core::Key& key) {
+  ASSIGN_OR_RETURN(const v1::Volume found, txn.Get<v1::Volume>(key, v1::EDITOR));
+  RETURN_IF_ERROR(CheckNotAttached(found));
+  if (found.status().has_hold()) txn.Audit(key, "release");
+  return txn.Amend<v1::Volume>(key, [](v1::Volume& volume, core::PrivatePart&) {
+    volume.mutable_status()->clear_hold();
+    return OkStatus();
+  });
+}
+
+Status CheckNotHeld(const v1::Volume& volume) {
+  if (!volume.status().has_hold()) return OkStatus();
+  const std::string& reason = volume.status().hold().reason();
+  return FailedPrecondition("volume {} is held{}; release it first", volume.metadata().name(),
+                            reason.empty() ? "" : " for " + Quote(reason));
+}
+
+Status CheckNotAttached(const v1::Volume& volume) {
+  if (volume.status().attached_to().empty()) return OkStatus();
+  return FailedPrecondition("volume {} is attached to {}; detach it first", volume.metadata().name(),
+                            Abbreviate(Join(volume.status().attached_to(), ", "), 300));
+}
+
+}  // namespace tutti::storage

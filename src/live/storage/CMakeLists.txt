@@ -1,0 +1,1 @@
+tutti_library(live_storage cloud_storage drivers_images)
