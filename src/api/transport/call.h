@@ -58,7 +58,8 @@ class Call : public std::enable_shared_from_this<Call> {
 
   // End the call, after a Write that is outstanding. Only the first counts.
   void Finish(const Status& status) { End(status, std::nullopt); }
-  void Reply(const Message& response) { End(OkStatus(), response.SerializeAsString()); }
+  void Reply(const Message& response) { ReplySerialized(response.SerializeAsString()); }
+  void ReplySerialized(std::string response) { End(OkStatus(), std::move(response)); }
   template <class Response>
   void Reply(const StatusOr<Response>& result) {
     result.ok() ? Reply(*result) : Finish(result.status());

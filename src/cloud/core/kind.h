@@ -71,7 +71,7 @@ struct KindRules {
 
   // May refuse a caller's deletion. It is not asked when the resource goes with its owner or project.
   std::function<Status(Transaction&, const R&)> before_delete;
-  // Releases what the kind keeps outside the record, in the transaction that drops it.
+  // Releases what the kind keeps outside the record. Runs once, when deletion has cleaned the host.
   std::function<Status(Transaction&, const R&, const PrivatePart&)> on_drop;
 
   // Whether other projects may read it and refer to it as "project/name".

@@ -15,7 +15,7 @@ struct RunnerSettings {
   // Called at each Pass::Step with "kind/step". An error is returned from Step.
   std::function<Status(const std::string& step)> on_step;
   Duration first_backoff = 100ms;
-  Duration longest_backoff = 30s;
+  Duration longest_backoff = 10s;
 };
 
 // Thread-safe, once started.

@@ -1,0 +1,3 @@
+tutti_library(api_native
+  api_transport
+)

@@ -1,0 +1,1 @@
+tutti_library(api_transport cloud_core PkgConfig::grpc)

@@ -1,0 +1,212 @@
+#include "api/transport/dispatcher.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "cloud/core/fields.h"
+#include "cloud/core/timestamps.h"
+
+namespace tutti::api {
+namespace {
+
+constexpr size_t kMostStreamsPerAccount = 256;
+
+Status CheckPermission(Permission permission, const core::Caller& caller) {
+  if (permission == Permission::kAnyone) return OkStatus();
+  if (caller.anonymous()) return Unauthenticated("this needs a token; get one with `tutti login`");
+  if (permission == Permission::kAdministrator) return caller.RequireAdministrator("do this");
+  if (permission == Permission::kOperator) return caller.RequireOperator("do this");
+  const bool edits =
+      std::ranges::any_of(caller.roles, [](const auto& role) { return role.second >= v1::EDITOR; });
+  if (permission == Permission::kSignedIn || caller.administrator || edits) return OkStatus();
+  return PermissionDenied("this takes the role editor, which {} has in no project; ask a project's owner",
+                          caller.name);
+}
+
+bool HasLostRights(const core::Caller& then, const core::Caller& now) {
+  return (then.administrator && !now.administrator) || (then.is_operator && !now.is_operator) ||
+         std::ranges::any_of(then.roles,
+                             [&](const auto& role) { return now.RoleIn(role.first) < role.second; });
+}
+
+// The first field of this name in a request, at any depth.
+std::string FieldNamed(const Message& request, std::string_view name) {
+  std::string value;
+  core::ForEachField(request,
+                     [&](const Message& holder, const core::Field& field, const std::string& /*path*/) {
+                       if (value.empty() && field.name() == name &&
+                           field.type() == core::Field::TYPE_STRING && !field.is_repeated()) {
+                         value = Abbreviate(holder.GetReflection()->GetString(holder, &field), 64);
+                       }
+                     });
+  return value;
+}
+
+}  // namespace
+
+// The streams in flight, so that they can be ended when their token or the daemon does.
+class Dispatcher::OpenStreams {
+ public:
+  OpenStreams(Dispatcher& dispatcher, EventLoop& loop) : dispatcher_(dispatcher), loop_(loop) {}
+
+  Status Add(const std::shared_ptr<Call>& call, const Credentials& credentials) {
+    {
+      const std::lock_guard lock(mutex_);
+      const core::Caller& caller = call->caller();
+      const std::string owner = caller.anonymous() ? caller.peer : caller.name;
+      const auto same_owner = [&](const auto& stream) { return stream.second.owner == owner; };
+      if (!caller.administrator &&
+          std::ranges::count_if(streams_, same_owner) >= std::ptrdiff_t{kMostStreamsPerAccount}) {
+        return ResourceExhausted("{} has {} streams open, which is the limit; close some", owner,
+                                 kMostStreamsPerAccount);
+      }
+      streams_[call.get()] = {call, credentials, owner};
+      if (!credentials.token.empty() && !std::exchange(checking_, true)) CheckSoon();
+    }
+    call->OnEnd([this, id = call.get()](const Status& /*status*/) {
+      const std::lock_guard lock(mutex_);
+      streams_.erase(id);
+    });
+    return OkStatus();
+  }
+
+  void EndAll() {
+    timer_.Cancel();
+    for (const Stream& stream : Snapshot()) {
+      if (const auto call = stream.call.lock()) call->Finish(Unavailable("the daemon is stopping"));
+    }
+  }
+
+ private:
+  struct Stream {
+    std::weak_ptr<Call> call;
+    Credentials credentials;
+    std::string owner;
+  };
+
+  std::vector<Stream> Snapshot() {
+    const std::lock_guard lock(mutex_);
+    std::vector<Stream> streams;
+    streams.reserve(streams_.size());
+    for (const auto& [id, stream] : streams_) streams.push_back(stream);
+    return streams;
+  }
+
+  // Needs mutex_.
+  void CheckSoon() {
+    timer_ = loop_.After(1s, [this] { dispatcher_.workers_.Post([this] { Check(); }); });
+  }
+
+  void Check() {
+    for (const Stream& stream : Snapshot()) {
+      const std::shared_ptr<Call> call = stream.call.lock();
+      if (!call || stream.credentials.token.empty()) continue;
+      const StatusOr<core::Caller> caller = dispatcher_.Authenticate(stream.credentials);
+      if (absl::IsUnauthenticated(caller.status())) call->Finish(caller.status());
+      if (caller.ok() && HasLostRights(call->caller(), *caller))
+        call->Finish(PermissionDenied("your roles have changed; try again"));
+    }
+    const std::lock_guard lock(mutex_);
+    checking_ = !streams_.empty();
+    if (checking_) CheckSoon();
+  }
+
+  Dispatcher& dispatcher_;
+  EventLoop& loop_;
+  std::mutex mutex_;  // Guards everything below.
+  std::map<const Call*, Stream> streams_;
+  bool checking_ = false;
+  EventLoop::Handle timer_;
+};
+
+std::string TokenFrom(std::string_view authorization, std::string_view n0stack_authentication) {
+  authorization = Trim(authorization);
+  if (authorization.empty()) return std::string(Trim(n0stack_authentication));
+  return std::string(ToLower(authorization).starts_with("bearer ") ? Trim(authorization.substr(7))
+                                                                   : authorization);
+}
+
+Dispatcher::Dispatcher(const MethodTable& table, EventLoop& loop, core::RefusalLog& refusals)
+    : table_(table),
+      refusals_(refusals),
+      workers_("api", 16),
+      streams_(std::make_unique<OpenStreams>(*this, loop)) {}
+
+Dispatcher::~Dispatcher() { Stop(); }
+
+void Dispatcher::Stop() {
+  workers_.Stop();
+  streams_->EndAll();
+}
+
+void Dispatcher::Dispatch(const Method& method, Credentials credentials, std::shared_ptr<Wire> wire) {
+  auto call = std::make_shared<Call>(wire, workers_);
+  wire->OnCancel([weak = std::weak_ptr(call)] {
+    if (const auto cancelled = weak.lock()) cancelled->Finish(Cancelled("the client has gone"));
+  });
+  // Once the pool has stopped it drops the task, and with it the call, which then ends as UNAVAILABLE.
+  workers_.Post(
+      [this, &method, credentials = std::move(credentials), call] { Admit(method, credentials, call); });
+}
+
+StatusOr<core::Caller> Dispatcher::Authenticate(const Credentials& credentials) const {
+  if (credentials.token.empty())
+    return credentials.trusted ? core::Caller::LocalAdministrator() : core::Caller();
+  return authenticator_ ? authenticator_(credentials.token) : Unauthenticated("this daemon takes no tokens");
+}
+
+void Dispatcher::Admit(const Method& method, const Credentials& credentials,
+                       const std::shared_ptr<Call>& call) {
+  const StatusOr<core::Caller> authenticated = Authenticate(credentials);
+  core::Caller caller = authenticated.value_or(core::Caller());
+  caller.peer = credentials.peer;
+  caller.method = method.descriptor->full_name();
+  call->set_caller(caller);
+
+  Status admitted = authenticated.ok() ? CheckPermission(method.permission, caller) : authenticated.status();
+  const bool stream = method.descriptor->client_streaming() || method.descriptor->server_streaming();
+  if (admitted.ok() && stream) admitted = streams_->Add(call, credentials);
+  if (!admitted.ok()) {
+    NoteRefusal(caller, nullptr, admitted);
+    return call->Finish(admitted);
+  }
+
+  const std::shared_ptr<Message> request = NewMessage(method.descriptor->input_type());
+  call->ReadInto(request, [this, &method, call, request](bool got) {
+    if (!got) return call->Finish(InvalidArgument("the call has no request"));
+    call->OnEnd([this, caller = call->caller(), request](const Status& status) {
+      NoteRefusal(caller, request.get(), status);
+    });
+    call->Post([&method, call, request] {
+      // The other APIs have clients of other versions, whose extra fields their originals ignored too.
+      const bool native =
+          method.descriptor->file()->package() == v1::Metadata::descriptor()->file()->package();
+      const Status known = native ? core::CheckKnownFields(*request) : OkStatus();
+      known.ok() ? method.handler(call, request) : call->Finish(known);
+    });
+  });
+}
+
+void Dispatcher::NoteRefusal(const core::Caller& caller, const Message* request, const Status& status) {
+  if (status.ok()) return;
+  v1::Event event;
+  if (request != nullptr) {
+    event.set_project(FieldNamed(*request, "project"));
+    event.set_name(FieldNamed(*request, "name"));
+  }
+  // To a stranger a project looks as if it did not exist; the log knows better.
+  const bool trespass =
+      absl::IsNotFound(status) && !event.project().empty() && caller.RoleIn(event.project()) < v1::VIEWER;
+  if (!trespass && !absl::IsUnauthenticated(status) && !absl::IsPermissionDenied(status) &&
+      !absl::IsResourceExhausted(status))
+    return;
+  *event.mutable_time() = core::ToTimestamp(table_.cloud().clock().Now());
+  event.set_actor(caller.anonymous() ? "(anonymous)" : caller.name);
+  event.set_method(caller.method);
+  event.set_peer(caller.peer);
+  event.set_action("refuse");
+  event.set_detail(Abbreviate(MessageOf(status), 300));
+  refusals_.Append(event);
+}
+
+}  // namespace tutti::api

@@ -1,0 +1,1 @@
+tutti_library(cloud_core protos store)

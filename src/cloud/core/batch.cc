@@ -1,0 +1,77 @@
+#include "cloud/core/batch.h"
+
+#include <algorithm>
+
+namespace tutti::core {
+namespace {
+
+store::Txn ToTxn(const std::map<std::string, store::Revision>& reads, Batch::Writes writes) {
+  store::Txn txn;
+  for (const auto& [key, revision] : reads) txn.comparisons.push_back({key, revision});
+  for (auto& [key, value] : writes) txn.writes.push_back({key, std::move(value)});
+  return txn;
+}
+
+template <class Map>
+size_t SizeOfUnion(const Map& a, const Map& b) {
+  return a.size() + std::ranges::count_if(b, [&](const auto& entry) { return !a.contains(entry.first); });
+}
+
+}  // namespace
+
+StatusOr<std::optional<std::string>> Batch::Read(const std::string& key,
+                                                 std::map<std::string, store::Revision>& reads) {
+  if (const auto written = writes_.find(key); written != writes_.end()) return written->second;
+  auto seen = seen_.find(key);
+  if (seen == seen_.end()) {
+    ASSIGN_OR_RETURN(std::optional<store::Entry> entry, store_.Get(key));
+    seen = seen_.emplace(key, std::move(entry)).first;
+  }
+  const std::optional<store::Entry>& entry = seen->second;
+  reads[key] = entry ? entry->revision : 0;
+  if (!entry) return std::nullopt;
+  return entry->value;
+}
+
+StatusOr<std::vector<store::Entry>> Batch::Scan(const store::Range& range, const Writes& later) {
+  Writes pending;
+  for (const Writes* writes : {&later, static_cast<const Writes*>(&writes_)}) {
+    for (auto at = writes->lower_bound(range.begin); at != writes->end() && at->first < range.end; ++at)
+      pending.insert(*at);
+  }
+  store::Range wider = range;
+  if (wider.limit > 0) wider.limit += pending.size();  // Each pending write may hide a stored entry.
+  ASSIGN_OR_RETURN(std::vector<store::Entry> entries, store_.Scan(wider));
+  if (pending.empty()) return entries;
+
+  std::erase_if(entries, [&](const store::Entry& entry) { return pending.contains(entry.key); });
+  for (auto& [key, value] : pending) {
+    if (value) entries.push_back({key, *std::move(value)});
+  }
+  std::ranges::sort(entries, {}, &store::Entry::key);
+  if (range.descending) std::ranges::reverse(entries);
+  if (range.limit > 0 && entries.size() > range.limit) entries.resize(range.limit);
+  return entries;
+}
+
+Status Batch::Absorb(Transaction& txn) {
+  // A rule that writes nothing has nothing to protect.
+  if (txn.writes_.empty()) return OkStatus();
+  const store::Txn alone = ToTxn(txn.reads_, txn.writes_);
+  RETURN_IF_ERROR(store::CheckLimits(alone));
+  const size_t bytes = bytes_ + store::SizeOf(alone);
+  if (bytes > store::kMostTransactionBytes || SizeOfUnion(reads_, txn.reads_) > store::kMostOperations ||
+      SizeOfUnion(writes_, txn.writes_) > store::kMostOperations) {
+    return OutOfRange("the batch is full");
+  }
+  bytes_ = bytes;
+  reads_.merge(txn.reads_);
+  for (auto& [key, value] : txn.writes_) writes_[key] = std::move(value);
+  return OkStatus();
+}
+
+Status Batch::Commit() {
+  return empty() ? OkStatus() : store_.Commit(ToTxn(reads_, std::move(writes_))).status();
+}
+
+}  // namespace tutti::core

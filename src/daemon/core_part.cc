@@ -1,0 +1,89 @@
+#include "daemon/core_part.h"
+
+#include "api/native/system_methods.h"
+#include "api/transport/reflection.h"
+#include "base/log.h"
+#include "base/strings.h"
+#include "base/units.h"
+#include "cloud/core/projects.h"
+#include "cloud/core/quota.h"
+#include "cloud/core/requests.h"
+
+namespace tutti::daemon {
+
+void CorePart::DeclareFlags(Flags& flags) {
+  flags.Add(
+      "default-quota", default_quota_,
+      "A limit for new projects, such as cores=16 or ssd_bytes=200G; -1 is unlimited. Those not given are "
+      "cores=8, memory_bytes=16G, ssd_bytes=100G, hdd_bytes=200G, networks=4, floating_ips=2, and 100 of "
+      "each other kind.");
+  flags.Add("audit-retention", audit_retention_, "How long the audit log keeps an event.");
+}
+
+StatusOr<core::Footprint> CorePart::DefaultQuota() const {
+  core::Footprint quota = {
+      {"cores", 8},    {"memory_bytes", 16 * kGiB}, {"ssd_bytes", 100 * kGiB}, {"hdd_bytes", 200 * kGiB},
+      {"networks", 4}, {"floating_ips", 2}};
+  for (const std::string& setting : Split(Join(default_quota_, ","), ',')) {
+    const std::vector<std::string> parts = Split(setting, '=');
+    if (parts.size() != 2)
+      return InvalidArgument("--default-quota: write {} as NAME=LIMIT, such as cores=16", Quote(setting));
+    const std::string name = ReplaceAll(Trim(parts[0]), "-", "_");
+    const std::optional<int64_t> number = ParseInt(Trim(parts[1]));
+    if (!number && !name.ends_with("_bytes"))
+      return InvalidArgument("--default-quota: the limit in {} is not a number", Quote(setting));
+    ASSIGN_OR_RETURN(quota[name], number ? *number : Annotate(ParseSize(parts[1]), "--default-quota"));
+  }
+  return quota;
+}
+
+core::RefusalLog& CorePart::OpenRefusalLog(const Path& data_dir, const Clock& clock) {
+  refusals_ = std::make_unique<live::RefusalFile>(data_dir / "refusals.log", clock, audit_retention_);
+  return *refusals_;
+}
+
+Status CorePart::Wire(Wiring& wiring) {
+  if (audit_retention_ < 1s) return InvalidArgument("--audit-retention must be at least 1s");
+  core::RegisterProjects(wiring.cloud.kinds());
+  api::AddSystemMethods(wiring.methods, *refusals_,
+                        [&runner = wiring.reconcilers] { return runner.Diagnose(); });
+  api::AddReflection(wiring.methods);
+  return OkStatus();
+}
+
+Status CorePart::Start(Wiring& wiring) {
+  core::Cloud& cloud = wiring.cloud;
+  RETURN_IF_ERROR(
+      Annotate(core::CheckQuotaNames(cloud.kinds(), cloud.settings().default_quota), "--default-quota"));
+  RETURN_IF_ERROR(cloud.Commit(core::Caller::System(), core::EnsureDefaultProject));
+  const auto sweep = [this, &cloud] {
+    sweeper_.Post([this, &cloud] { LogIfError(Sweep(cloud), "sweeping the store"); });
+  };
+  sweep();
+  sweep_timer_ = wiring.loop.Every(std::min<Duration>(1h, audit_retention_), sweep);
+  return OkStatus();
+}
+
+void CorePart::Stop() {
+  sweep_timer_.Cancel();
+  stopping_.Cancel();
+  sweeper_.Stop();
+}
+
+Status CorePart::Sweep(core::Cloud& cloud) {
+  const core::Caller system = core::Caller::System();
+  for (bool more = true; more && !stopping_.cancelled();) {
+    ASSIGN_OR_RETURN(more, cloud.Commit(system, [&](core::Transaction& txn) {
+      return core::ExpireEvents(txn, txn.now() - audit_retention_);
+    }));
+  }
+  std::string cursor;
+  do {
+    ASSIGN_OR_RETURN(cursor, cloud.Commit(system, [&](core::Transaction& txn) {
+      return core::ExpireRequests(txn, cursor);
+    }));
+  } while (!cursor.empty() && !stopping_.cancelled());
+  return refusals_->Expire();
+}
+
+}  // namespace tutti::daemon

@@ -1,0 +1,179 @@
+#include "daemon/daemon.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "api/transport/grpc_listener.h"
+#include "base/crypto.h"
+#include "base/log.h"
+#include "base/strings.h"
+#include "base/version.h"
+#include "daemon/access_part.h"
+#include "daemon/compute_part.h"
+#include "daemon/core_part.h"
+#include "daemon/network_part.h"
+#include "daemon/step_hooks.h"
+#include "daemon/storage_part.h"
+#include "store/sqlite/sqlite_store.h"
+
+namespace tutti::daemon {
+namespace {
+
+struct DaemonSettings {
+  void Declare(Flags& flags) {
+    flags.Add("data-dir", data_dir, "The folder for all state. It is made if it is missing.");
+    flags.Add("store", store, "Where the records are kept.");
+    flags.Add("host-name", host_name,
+              "This host's name in the cloud. By default, the machine's name at the first start.");
+    flags.Add("public-address", public_address,
+              "The name or address that others reach this cloud by. By default, the uplink's address.");
+    flags.Add("log-level", log_level, "debug, info, warning or error.");
+  }
+
+  std::string data_dir;
+  std::string store = "sqlite";
+  std::string host_name;
+  std::string public_address;
+  std::string log_level = "info";
+};
+
+// In the order in which they are wired and started. Access is last, as it opens the listeners.
+struct Parts {
+  std::vector<Part*> all() { return {&core, &network, &storage, &compute, &access}; }
+
+  CorePart core;
+  NetworkPart network;
+  StoragePart storage;
+  ComputePart compute{network};
+  AccessPart access;
+};
+
+// Returns the signals that stop the daemon, blocked. Runs before any thread exists.
+sigset_t PrepareProcess() {
+  umask(077);
+  signal(SIGPIPE, SIG_IGN);
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+  sigset_t stop;
+  sigemptyset(&stop);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&stop, number);
+  pthread_sigmask(SIG_BLOCK, &stop, nullptr);
+  return stop;
+}
+
+Status CheckSettings(const DaemonSettings& settings) {
+  RETURN_IF_ERROR(Annotate(SetLogLevel(settings.log_level), "--log-level"));
+  if (settings.data_dir.empty())
+    return InvalidArgument("--data-dir is missing; name a folder, such as /var/lib/tutti");
+  if (settings.store != "sqlite")
+    return InvalidArgument("--store {} is not supported; use sqlite", Quote(settings.store));
+  if (!settings.host_name.empty()) RETURN_IF_ERROR(core::CheckName(settings.host_name, "--host-name"));
+  if (geteuid() != 0) {
+    return PermissionDenied(
+        "tuttid needs root, to make networks and to give each guest a user of its own; run it with sudo");
+  }
+  return OkStatus();
+}
+
+StatusOr<Fd> LockDataFolder(const Path& folder) {
+  StatusOr<Fd> lock = LockFile(folder / "lock");
+  if (!absl::IsUnavailable(lock.status())) return lock;
+  return FailedPrecondition("another tuttid is using {}; stop it, or give this one another --data-dir",
+                            folder.native());
+}
+
+// Resources name their host, so the name is kept: renaming the machine must not orphan them.
+StatusOr<std::string> SettleHostName(const Path& folder, const std::string& wanted) {
+  const Path file = folder / "host-name";
+  if (PathExists(file)) {
+    ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+    if (wanted.empty() || wanted == Trim(text)) return std::string(Trim(text));
+    return FailedPrecondition("{} belongs to the host {}; leave --host-name out, or give that name",
+                              folder.native(), Trim(text));
+  }
+  std::array<char, 256> machine{};
+  gethostname(machine.data(), machine.size() - 1);
+  std::string name = wanted.empty() ? ReplaceAll(machine.data(), "_", "-") : wanted;
+  name = name.substr(0, name.find('.'));
+  if (!core::CheckName(name, "").ok()) name = "host";
+  RETURN_IF_ERROR(WriteFileAtomically(file, name + "\n"));
+  return name;
+}
+
+Status StartAndServe(Parts& parts, Wiring& wiring, const sigset_t& stop,
+                     std::unique_ptr<api::GrpcListener>& socket) {
+  for (Part* part : parts.all()) RETURN_IF_ERROR(part->Wire(wiring));
+  for (Part* part : parts.all()) RETURN_IF_ERROR(part->Start(wiring));
+  RETURN_IF_ERROR(wiring.reconcilers.Start());
+  const std::string address = "unix:" + (wiring.data_dir / "api.sock").native();
+  ASSIGN_OR_RETURN(socket,
+                   api::GrpcListener::Start(wiring.dispatcher, {.address = address, .trusted = true}));
+  LogInfo("tuttid {} is ready on {}", Version(), address);
+  int received = 0;
+  sigwait(&stop, &received);
+  LogInfo("stopping; guests keep running");
+  return OkStatus();
+}
+
+Status ServeFolder(const Path& folder, const DaemonSettings& settings, std::unique_ptr<Parts> parts,
+                   const sigset_t& stop) {
+  ASSIGN_OR_RETURN(core::Footprint default_quota, parts->core.DefaultQuota());
+  ASSIGN_OR_RETURN(std::string host_name, SettleHostName(folder, settings.host_name));
+  ASSIGN_OR_RETURN(core::Sealer sealer,
+                   core::Sealer::Open(folder / "secret.key", !PathExists(folder / "store.db")));
+  ASSIGN_OR_RETURN(const std::unique_ptr<store::Store> store, store::OpenSqliteStore(folder / "store.db"));
+  const SystemClock clock;
+  ASSIGN_OR_RETURN(
+      const std::unique_ptr<core::Cloud> cloud,
+      core::Cloud::Open(*store, clock, std::move(sealer), {host_name, std::move(default_quota)}));
+  EventLoop loop;
+  reconcile::Runner runner(*cloud, loop, {.on_step = StepHookFromEnvironment()});
+  api::MethodTable methods(*cloud);
+  api::Dispatcher dispatcher(methods, loop, parts->core.OpenRefusalLog(folder, clock));
+  http::Routes routes;
+  const std::string instance_id = HexEncode(Sha256(cloud->id() + host_name)).substr(0, 8);
+  Wiring wiring{folder,     instance_id, settings.public_address, loop, *cloud, runner, methods,
+                dispatcher, routes};
+
+  std::unique_ptr<api::GrpcListener> socket;
+  Status served = StartAndServe(*parts, wiring, stop, socket);
+
+  dispatcher.Stop();
+  socket.reset();
+  runner.Stop();
+  const std::vector<Part*> started = parts->all();
+  std::for_each(started.rbegin(), started.rend(), [](Part* part) { part->Stop(); });
+  cloud->Stop();
+  loop.Stop();
+  parts.reset();  // They hold handles on the loop.
+  return served;
+}
+
+}  // namespace
+
+Status RunDaemon(int argc, char** argv) {
+  const sigset_t stop = PrepareProcess();
+  DaemonSettings settings;
+  auto parts = std::make_unique<Parts>();
+  Flags flags;
+  settings.Declare(flags);
+  for (Part* part : parts->all()) part->DeclareFlags(flags);
+  ASSIGN_OR_RETURN(const bool go_on, flags.Parse(argc, argv));
+  if (!go_on) return OkStatus();
+  RETURN_IF_ERROR(CheckSettings(settings));
+
+  RETURN_IF_ERROR(MakeDirectories(settings.data_dir));
+  std::error_code error;
+  const Path folder = std::filesystem::canonical(settings.data_dir, error);
+  if (error) return ErrnoError(error.value(), settings.data_dir);
+  ASSIGN_OR_RETURN(const Fd lock, LockDataFolder(folder));
+  return ServeFolder(folder, settings, std::move(parts), stop);
+}
+
+}  // namespace tutti::daemon

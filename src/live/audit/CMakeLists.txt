@@ -1,0 +1,1 @@
+tutti_library(live_audit cloud_core)

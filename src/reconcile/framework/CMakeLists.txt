@@ -1,0 +1,1 @@
+tutti_library(reconcile_framework cloud_core)

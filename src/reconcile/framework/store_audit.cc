@@ -1,0 +1,85 @@
+#include "reconcile/framework/store_audit.h"
+
+#include "base/units.h"
+#include "cloud/core/layout.h"
+#include "cloud/core/timestamps.h"
+
+namespace tutti::reconcile {
+namespace {
+
+void AuditResource(const core::Reader& reader, const core::Resource& resource, core::Findings& findings) {
+  const std::string subject = resource.key().ToString();
+  const records::CommonStatus status = resource.status();
+  const Duration overdue = reader.now() - core::FromTimestamp(status.operation().deadline());
+  if (core::IsUnsteady(status.phase()) && overdue > 0s) {
+    findings.Problem(subject,
+                     fmt::format("its {} is {} past its deadline: {}", status.operation().verb(),
+                                 FormatDuration(overdue), status.reason()),
+                     "remove that cause; the daemon keeps trying");
+  } else if (status.phase() == v1::FAILED) {
+    findings.Warning(subject, "it has failed: " + status.reason(), "try again, or delete it");
+  }
+  if (!status.host().empty() && status.host() != reader.cloud().host_name()) {
+    findings.Problem(
+        subject,
+        fmt::format("it is on the host {}, but this host is {}", status.host(), reader.cloud().host_name()),
+        fmt::format("start tuttid with --host-name {}", status.host()));
+  }
+}
+
+Status AuditUsage(core::Reader& reader, std::map<std::string, core::Footprint> sums,
+                  core::Findings& findings) {
+  ASSIGN_OR_RETURN(const auto entries, reader.ScanPrefix(core::layout::kUsage));
+  for (const store::Entry& entry : entries) {
+    records::Usage usage;
+    usage.ParseFromString(entry.value);
+    for (const auto& [name, used] : usage.used())
+      sums[entry.key.substr(core::layout::kUsage.size())][name] -= used;
+  }
+  for (const auto& [project, differences] : sums) {
+    for (const auto& [name, difference] : differences) {
+      if (difference == 0) continue;
+      findings.Problem("project " + project,
+                       fmt::format("its resources and its quota differ by {} {}", difference, name),
+                       "restore the store from a backup");
+    }
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+Status ForEachRecord(store::Store& store,
+                     const std::function<void(const core::Key&, const std::string&)>& visit) {
+  store::Range range = store::Range::Prefix(core::layout::kResources);
+  range.limit = 512;
+  while (true) {
+    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, store.Scan(range));
+    for (const store::Entry& entry : entries) {
+      if (const auto key = core::Key::FromPath(entry.key.substr(core::layout::kResources.size())))
+        visit(*key, entry.value);
+    }
+    if (entries.size() < range.limit) return OkStatus();
+    range.begin = entries.back().key + '\0';
+  }
+}
+
+Status AuditStore(core::Reader& reader, core::Findings& findings) {
+  std::map<std::string, core::Footprint> sums;
+  int64_t readable = 0;
+  RETURN_IF_ERROR(ForEachRecord(reader.cloud().store(), [&](const core::Key& key, const std::string& stored) {
+    const core::Kind* const kind = reader.cloud().kinds().Find(key.kind);
+    if (kind == nullptr)
+      return findings.Problem(key.ToString(), "this release does not know its kind", "upgrade Tutti");
+    const StatusOr<core::Resource> resource = core::Resource::Decode(*kind, stored);
+    if (!resource.ok()) return findings.Problem(key.ToString(), MessageOf(resource.status()));
+    ++readable;
+    AuditResource(reader, *resource, findings);
+    if (kind->global()) return;
+    for (const auto& [name, amount] : resource->record.footprint()) sums[key.project][name] += amount;
+  }));
+  findings.Pass("store", fmt::format("{} resources, in format {}", readable, core::kStoreFormat));
+  return AuditUsage(reader, std::move(sums), findings);
+}
+
+}  // namespace tutti::reconcile

@@ -1,0 +1,1 @@
+tutti_library(store base)

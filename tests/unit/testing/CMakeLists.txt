@@ -1,0 +1,1 @@
+tutti_test_library(test_support reconcile_framework store_sqlite)
