@@ -3,7 +3,9 @@ tutti_library(daemon
   api_http
   api_native
   live_audit
+  live_storage
   reconcile_framework
+  reconcile_storage
   store_sqlite
   PkgConfig::toml
 )

@@ -1,3 +1,5 @@
 tutti_library(api_native
+  api_http
   api_transport
+  cloud_storage
 )

@@ -1,0 +1,48 @@
+#include "daemon/storage_part.h"
+
+#include "api/native/storage_methods.h"
+#include "live/storage/local_transfers.h"
+
+namespace tutti::daemon {
+
+void StoragePart::DeclareFlags(Flags& flags) {
+  flags.Add(
+      "fetch-allow", allowed_ranges_,
+      "A range, such as 127.0.0.1/32, that tenants may fetch images from although it is the host's own");
+  flags.AddSize("max-image-size", settings_.max_image_bytes,
+                "The largest image that may be imported: as a file, decompressed, and as a disk");
+  flags.Add("transfer-window", settings_.transfer_window,
+            "How long upload and download links last, and how long an upload is waited for");
+}
+
+Status StoragePart::Wire(Wiring& wiring) {
+  if (settings_.max_image_bytes < kMiB || settings_.max_image_bytes > storage::kLargestDisk) {
+    return InvalidArgument("--max-image-size must be between 1 MiB and {}",
+                           FormatSize(storage::kLargestDisk));
+  }
+  if (settings_.transfer_window < 1s || settings_.transfer_window > 24h) {
+    return InvalidArgument("--transfer-window must be between 1s and 1d");
+  }
+  reconcile::FetchPolicy policy;
+  for (const std::string& range : allowed_ranges_) {
+    ASSIGN_OR_RETURN(policy.allowed_ranges.emplace_back(),
+                     Annotate(Cidr::ParseRangeOrAddress(range), "--fetch-allow"));
+  }
+  storage::RegisterKinds(wiring.cloud.kinds());
+  reconcilers_ = std::make_unique<reconcile::StorageReconcilers>(*disks_, wiring.data_dir / "pools", policy);
+  reconcilers_->AddTo(wiring.reconcilers);
+  transfers_ = live::MakeLocalTransfers(wiring.cloud, *disks_);
+  api::AddStorageMethods(wiring.methods, [this](core::Reader& reader, const v1::Pool& pool) {
+    return reconcilers_->pools.Measure(reader, pool);
+  });
+  api::AddTransferMethods(wiring.methods, *transfers_);
+  api::AddTransferRoutes(wiring.routes, wiring.cloud, *transfers_);
+  return OkStatus();
+}
+
+Status StoragePart::Start(Wiring& wiring) {
+  return wiring.cloud.Commit(core::Caller::System(),
+                             [&](core::Transaction& txn) { return storage::SetUp(txn, settings_); });
+}
+
+}  // namespace tutti::daemon
