@@ -1,0 +1,1 @@
+tutti_library(api_rest api_http api_transport descriptors)

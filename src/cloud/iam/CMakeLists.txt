@@ -1,0 +1,1 @@
+tutti_library(cloud_iam cloud_core)

@@ -1,0 +1,1 @@
+tutti_test(api_rest_test api_rest)

@@ -1,0 +1,1 @@
+tutti_test(cloud_iam_test cloud_iam test_support)
