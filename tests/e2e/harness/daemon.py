@@ -79,13 +79,13 @@ class Daemon:
     def start(self, **env: str) -> "Daemon":
         """Starts it and waits until it answers. `start(TUTTI_CRASH_AT="KIND/STEP")` arms a crash."""
         self.spawn(**env)
-        wait_until(self._answers, "the daemon to answer")
+        wait_until(lambda: not self.is_running() or self.answers(), "the daemon to answer")
+        assert self.is_running(), f"the daemon ended:\n{self.log()[-4000:]}"
         if self._built_in is None:
             self._built_in = inventory(self.api)
         return self
 
-    def _answers(self) -> bool:
-        assert self.is_running(), f"the daemon ended:\n{self.log()[-4000:]}"
+    def answers(self) -> bool:
         # A new channel each time, as one that has failed waits ever longer before it tries again.
         self.api.channel.close()
         self.api.channel = grpc.insecure_channel(self.endpoint, CHANNEL_OPTIONS)
