@@ -5,6 +5,7 @@ tutti_library(daemon
   live_audit
   live_storage
   reconcile_framework
+  reconcile_network
   reconcile_storage
   store_sqlite
   PkgConfig::toml

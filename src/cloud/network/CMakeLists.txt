@@ -1,1 +1,1 @@
-tutti_library(cloud_network cloud_core base protos)
+tutti_library(cloud_network cloud_core)

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/strings.h"
+#include "drivers/net/host.h"
 #include "drivers/net/layout.h"
 
 namespace tutti::net {
@@ -69,11 +70,15 @@ std::string DnsmasqConfig(const NetworkPlan& plan, const Path& dir) {
   return config;
 }
 
+// It reads them again after it has given up root, so they are opened up in spite of the daemon's umask.
 Status WriteDnsmasqFiles(const Path& dir, const DnsmasqFiles& files) {
-  RETURN_IF_ERROR(WriteFileAtomically(dir / kConfigFile, files.config, 0644));
-  RETURN_IF_ERROR(WriteFileAtomically(dir / kLeasesFile, files.leases, 0644));
-  RETURN_IF_ERROR(WriteFileAtomically(dir / kNamesFile, files.names, 0644));
-  return WriteFileAtomically(dir / kResolversFile, files.resolvers, 0644);
+  for (const auto& [name, content] :
+       {std::pair(kConfigFile, &files.config), std::pair(kLeasesFile, &files.leases),
+        std::pair(kNamesFile, &files.names), std::pair(kResolversFile, &files.resolvers)}) {
+    RETURN_IF_ERROR(WriteFileAtomically(dir / name, *content));
+    RETURN_IF_ERROR(SetMode(dir / name, 0644));
+  }
+  return OkStatus();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "drivers/net/host.h"
 
 #include <netinet/in.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -112,6 +113,16 @@ Status JoinHostBridge(Links& host, const Link& bridge, const std::string& name, 
   ASSIGN_OR_RETURN(const Link link, host.AddVeth({name, high}, there, peer, bridge.mtu));
   if (!link.up) RETURN_IF_ERROR(Namespace::Host().Set({{"ipv6/conf/" + name + "/disable_ipv6", "1"}}));
   return host.BringUp(link, &bridge);
+}
+
+Status SetMode(const Path& path, mode_t mode) {
+  return chmod(path.c_str(), mode) == 0 ? OkStatus()
+                                        : ErrnoError(errno, "changing the mode of " + path.string());
+}
+
+Status MakePassableDirectory(const Path& path) {
+  RETURN_IF_ERROR(MakeDirectories(path));
+  return SetMode(path, 0711);
 }
 
 StatusOr<Fd> HoldHostPort(Protocol protocol, uint16_t port) {

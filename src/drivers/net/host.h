@@ -31,6 +31,10 @@ StatusOr<Link> FindHostBridge(Links& host, const std::string& name);
 Status JoinHostBridge(Links& host, const Link& bridge, const std::string& name, const Namespace& there,
                       const VethEnd& peer);
 
+// For the files of dnsmasq, which is not root. Neither heeds the daemon's umask.
+Status SetMode(const Path& path, mode_t mode);
+Status MakePassableDirectory(const Path& path);
+
 // Binds a port on every IPv4 address, so that no service can have it meanwhile. Invalid if one has it
 // already.
 StatusOr<Fd> HoldHostPort(Protocol protocol, uint16_t port);

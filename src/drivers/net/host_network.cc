@@ -112,7 +112,7 @@ StatusOr<Namespace> HostNetwork::EnsureSwitch(const NetworkPlan& plan) {
   ASSIGN_OR_RETURN(std::optional<Namespace> found, Namespace::Find(SwitchPin(settings_, id_)));
   if (!found) {
     RETURN_IF_ERROR(Remove());  // What is left would be linked to the old one.
-    RETURN_IF_ERROR(MakeDirectories(dir_, 0755));
+    RETURN_IF_ERROR(MakePassableDirectory(dir_));
     ASSIGN_OR_RETURN(found, Namespace::Make(SwitchPin(settings_, id_), SwitchSysctls()));
   }
   if (NeedsFirewall(plan)) RETURN_IF_ERROR(FilterBridgedTraffic(*found));

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/strings.h"
+#include "drivers/net/host.h"
 #include "drivers/net/host_checks.h"
 #include "drivers/net/layout.h"
 
@@ -16,7 +17,10 @@ LinuxDriver::LinuxDriver(Settings settings, EventLoop& loop)
 LinuxDriver::~LinuxDriver() { repairer_.Stop(); }
 
 Status LinuxDriver::Start() {
-  RETURN_IF_ERROR(MakeDirectories(NetworksDir(settings_), 0755));
+  for (const Path& dir :
+       {settings_.runtime_dir.parent_path(), settings_.runtime_dir, NetworksDir(settings_)}) {
+    RETURN_IF_ERROR(MakePassableDirectory(dir));
+  }
   ASSIGN_OR_RETURN(firewall_changes_,
                    Netlink::Open(Namespace::Host(), NETLINK_NETFILTER, 1U << (NFNLGRP_NFTABLES - 1U)));
   RETURN_IF_ERROR(edge_.Adopt());

@@ -41,6 +41,7 @@ struct Settings {
   // Five characters that tell this daemon's devices and tables from those of others on the machine.
   std::string instance;
   // For what lasts as long as the boot: namespaces, and the files of dnsmasq, which is not root.
+  // Its parent holds only such folders.
   Path runtime_dir;
   Uplink uplink;
   // IPv4 addresses for the links between routers and the uplink. The first usable one is the uplink's end.
