@@ -61,8 +61,8 @@ Status ListResources(core::Reader& reader, const Type* kind, const v1::ListReque
     response.Clear();
     for (core::Resource& item : page.items) {
       reader.cloud().changes().AddProgress(item);
-      access.Swap(access.AddMessage(&response, ResourceField(response.GetDescriptor(), kind)),
-                  &item.message());
+      item.message().GetReflection()->Swap(
+          access.AddMessage(&response, ResourceField(response.GetDescriptor(), kind)), &item.message());
     }
     access.SetString(&response, response.GetDescriptor()->FindFieldByName("next_page_token"),
                      page.next_page_token);
