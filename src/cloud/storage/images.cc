@@ -20,9 +20,10 @@ Status PrepareImage(core::Change<v1::Image>& change) {
   return PrepareNewDisk(change);
 }
 
-std::vector<core::Index> IndexImage(const v1::Image& image, const core::PrivatePart& /*unused*/) {
-  if (!image.spec().shared()) return {};
-  return {{kSharedNameIndex, image.metadata().name()}};
+std::vector<core::Index> IndexImage(const v1::Image& image, const core::PrivatePart& private_part) {
+  std::vector<core::Index> indexes = IndexWaitingClone(DiskState::Of(image, private_part));
+  if (image.spec().shared()) indexes.push_back({kSharedNameIndex, image.metadata().name()});
+  return indexes;
 }
 
 core::OperationPlan PlanImageWork(const v1::Image* before, const v1::Image& after) {

@@ -5,6 +5,7 @@
 #include "cloud/storage/pools.h"
 #include "cloud/storage/sources.h"
 #include "cloud/storage/volumes.h"
+#include "cloud/storage/waiters.h"
 
 namespace tutti::storage {
 namespace {
@@ -70,6 +71,9 @@ Status PrepareSnapshot(core::Change<v1::Snapshot>& change) {
   std::set<core::Key> seen;
   for (int i = 0; i < count; ++i) {
     const core::Key key = VolumeKey(snapshot, i);
+    if (key.project != snapshot.metadata().project()) {
+      return InvalidArgument("{} is in another project; take the snapshot there", key.ToString());
+    }
     if (!seen.insert(key).second) return InvalidArgument("volumes names {} twice", key.name);
     ASSIGN_OR_RETURN(const v1::Volume volume, change.txn.Get<v1::Volume>(key, v1::EDITOR));
     record.add_volume_uids(volume.metadata().uid());
@@ -80,6 +84,14 @@ Status PrepareSnapshot(core::Change<v1::Snapshot>& change) {
   }
   change.private_part.Set(record);
   return CaptureAll(change.txn, snapshot, change.private_part);
+}
+
+std::vector<core::Index> IndexSnapshot(const v1::Snapshot& snapshot, const core::PrivatePart& /*unused*/) {
+  std::vector<core::Index> indexes;
+  if (!core::IsUnsteady(snapshot.status().phase()) || core::IsDeleting(snapshot)) return indexes;
+  for (int i = 0; i < snapshot.spec().volumes_size(); ++i)
+    indexes.push_back(WaitingFor(VolumeKey(snapshot, i)));
+  return indexes;
 }
 
 std::vector<Share> SnapshotShares(const v1::Snapshot& snapshot) {
@@ -119,7 +131,8 @@ Status RestoreVolume(core::Transaction& txn, const core::Key& key, const std::st
 }  // namespace
 
 core::KindRules<v1::Snapshot> SnapshotRules() {
-  core::KindRules<v1::Snapshot> rules{.reconciled = true, .prepare = PrepareSnapshot};
+  core::KindRules<v1::Snapshot> rules{
+      .reconciled = true, .prepare = PrepareSnapshot, .indexes = IndexSnapshot};
   rules.operation = [](const v1::Snapshot*, const v1::Snapshot&) {
     return core::OperationPlan{"create", kLongWork};
   };

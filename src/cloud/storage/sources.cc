@@ -7,6 +7,7 @@
 #include "cloud/storage/pools.h"
 #include "cloud/storage/setup.h"
 #include "cloud/storage/snapshots.h"
+#include "cloud/storage/waiters.h"
 
 namespace tutti::storage {
 namespace {
@@ -109,6 +110,11 @@ StatusOr<SourceFacts> CheckSource(core::Transaction& txn, const std::string& pro
   const auto& snapshot = cloned.as<v1::Snapshot>();
   ASSIGN_OR_RETURN(const int index, IndexInSnapshot(snapshot, source.snapshot_volume()));
   return SourceFacts{snapshot.status().disks(index).pool(), snapshot.metadata().uid()};
+}
+
+std::vector<core::Index> IndexWaitingClone(const DiskState& disk) {
+  if (!IsClone(disk.source) || disk.has_contents() || disk.failed) return {};
+  return {WaitingFor(ClonedKey(disk.key.project, disk.source))};
 }
 
 core::OperationPlan CreationPlan(const v1::DiskSource& source) {

@@ -19,6 +19,9 @@ StatusOr<SourceFacts> CheckSource(core::Transaction& txn, const std::string& pro
 
 bool IsBlank(const v1::DiskSource& source);
 
+// The index entry of a clone that has yet to get its contents.
+std::vector<core::Index> IndexWaitingClone(const DiskState& disk);
+
 // The verb is "create", "fetch", "upload" or "clone".
 core::OperationPlan CreationPlan(const v1::DiskSource& source);
 

@@ -73,6 +73,9 @@ core::KindRules<v1::Volume> VolumeRules() {
                                     .prepare = PrepareVolume,
                                     .operation = PlanVolumeWork,
                                     .before_delete = CheckUnused};
+  rules.indexes = [](const v1::Volume& volume, const core::PrivatePart& private_part) {
+    return IndexWaitingClone(DiskState::Of(volume, private_part));
+  };
   ChargeShares(rules, VolumeShares);
   return rules;
 }

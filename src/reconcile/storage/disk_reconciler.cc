@@ -46,7 +46,7 @@ StatusOr<Outcome> DiskWorker::DoTasks(Pass& pass) const {
     RETURN_IF_ERROR(CollectGarbage(pass, disks_));
     const std::optional<Duration> again_in = NextVisitIn(pass, agenda);
     if (!agenda.task) return Outcome::Done(again_in);
-    pass.Log(ActivityOf(*agenda.task));
+
     return Outcome::Wait(ActivityOf(*agenda.task), again_in);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cloud/storage/waiters.h"
 #include "reconcile/framework/runner.h"
 #include "reconcile/storage/disk_reconciler.h"
 #include "reconcile/storage/pool_reconciler.h"
@@ -20,6 +21,9 @@ struct StorageReconcilers {
     runner.Add(volumes);
     runner.Add(images);
     runner.Add(snapshots);
+    runner.WakeOnChange<v1::Volume>(storage::WaitersFor);
+    runner.WakeOnChange<v1::Image>(storage::WaitersFor);
+    runner.WakeOnChange<v1::Snapshot>(storage::WaitersFor);
   }
 
   PoolReconciler pools;

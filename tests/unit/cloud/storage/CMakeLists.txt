@@ -1,0 +1,1 @@
+tutti_test(cloud_storage_test cloud_storage)
