@@ -3,7 +3,9 @@ tutti_library(daemon
   api_http
   api_native
   live_audit
+  live_compute
   live_storage
+  reconcile_compute
   reconcile_framework
   reconcile_network
   reconcile_storage

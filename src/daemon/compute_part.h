@@ -1,4 +1,8 @@
+// Wires virtual machines into the daemon.
 #pragma once
+
+#include <memory>
+#include <string>
 
 #include "daemon/network_part.h"
 #include "daemon/part.h"
@@ -7,11 +11,24 @@ namespace tutti::daemon {
 
 class ComputePart final : public Part {
  public:
-  explicit ComputePart(NetworkPart& network) : network_(network) {}
-  Status Wire(Wiring& /*wiring*/) override { return OkStatus(); }
+  explicit ComputePart(NetworkPart& network);
+  ~ComputePart() override;
+
+  void DeclareFlags(Flags& flags) override;
+  Status Wire(Wiring& wiring) override;
+  Status Start(Wiring& wiring) override;
+  void Stop() override;
 
  private:
+  struct Running;
+
   NetworkPart& network_;
+  std::string accelerator_ = "auto";
+  int64_t reserved_memory_ = 0;
+  double cpu_overcommit_ = 8;
+  double memory_overcommit_ = 1;
+  std::string novnc_folder_ = "/usr/share/novnc";
+  std::unique_ptr<Running> running_;
 };
 
 }  // namespace tutti::daemon

@@ -1,5 +1,6 @@
 tutti_library(api_native
   api_http
   api_transport
+  cloud_compute
   cloud_storage
 )

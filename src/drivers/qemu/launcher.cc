@@ -152,7 +152,7 @@ StatusOr<Process> LaunchGuest(const GuestConfig& config, const LaunchSettings& s
                          .add_pid_to_uid = true};
   ASSIGN_OR_RETURN(Process qemu, StartQemu(config, settings, confined, folder, open_tap));
   // The socket was listening before QEMU ran, so this simply waits for it, or for its end.
-  if (const auto monitor = ConnectMonitor(folder); !monitor.ok())
+  if (const auto monitor = ConnectMonitor(folder, 2min); !monitor.ok())
     return ExplainEarlyExit(monitor.status(), folder);
   return qemu;
 }

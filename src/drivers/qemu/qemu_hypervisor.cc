@@ -11,6 +11,8 @@
 namespace tutti::qemu {
 namespace {
 
+// Also the longest that a forced stop waits behind a pass that a hung QEMU holds up.
+constexpr Duration kMonitorTimeout = 20s;
 constexpr Duration kLogTrimPeriod = 10s;
 
 // A guest that this daemon has started or adopted, and has not stopped.
@@ -61,7 +63,7 @@ class QemuHypervisor final : public Hypervisor {
   }
 
   StatusOr<std::unique_ptr<Monitor>> Connect(const std::string& id) override {
-    return ConnectMonitor(FolderOf(id));
+    return ConnectMonitor(FolderOf(id), kMonitorTimeout);
   }
 
   Status Stop(const std::string& id) override {

@@ -176,8 +176,8 @@ class QmpMonitor final : public Monitor {
 
 }  // namespace
 
-StatusOr<std::unique_ptr<Monitor>> ConnectMonitor(const GuestFolder& folder) {
-  ASSIGN_OR_RETURN(Qmp qmp, ConnectQmp(folder.monitor_socket(), 60s));
+StatusOr<std::unique_ptr<Monitor>> ConnectMonitor(const GuestFolder& folder, Duration timeout) {
+  ASSIGN_OR_RETURN(Qmp qmp, ConnectQmp(folder.monitor_socket(), timeout));
   return std::make_unique<QmpMonitor>(std::move(qmp));
 }
 

@@ -8,7 +8,8 @@
 
 namespace tutti::qemu {
 
-StatusOr<std::unique_ptr<Monitor>> ConnectMonitor(const GuestFolder& folder);
+// `timeout` is for each command.
+StatusOr<std::unique_ptr<Monitor>> ConnectMonitor(const GuestFolder& folder, Duration timeout);
 
 // Hands QEMU one end of a new socket pair as a VNC client, and returns the other.
 StatusOr<Fd> ConnectScreen(const GuestFolder& folder);

@@ -1,0 +1,128 @@
+#include "cloud/compute/hosts.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "cloud/compute/vm_spec.h"
+#include "cloud/core/cloud.h"
+
+namespace tutti::compute {
+namespace {
+
+constexpr double kMostOvercommit = 100;
+
+Status CheckOvercommit(double ratio, std::string_view flag) {
+  if (ratio > 0 && ratio <= kMostOvercommit) return OkStatus();
+  return InvalidArgument("{} is {}; it must be above 0 and at most {}", flag, ratio, kMostOvercommit);
+}
+
+int64_t Scaled(int64_t amount, double ratio) { return std::llround(static_cast<double>(amount) * ratio); }
+
+Status Claim(v1::Host& host, int64_t cores, int64_t memory_bytes) {
+  const v1::Capacity& limit = host.status().allocatable();
+  v1::Capacity& claimed = *host.mutable_status()->mutable_claimed();
+  const int64_t free_memory = std::max<int64_t>(0, limit.memory_bytes() - claimed.memory_bytes());
+  const int64_t free_cores = std::max<int64_t>(0, limit.cores() - claimed.cores());
+  if (memory_bytes > free_memory) {
+    return ResourceExhausted(
+        "host {} has {} of memory free, and {} more is wanted; stop a guest or ask for less",
+        host.metadata().name(), FormatSize(free_memory), FormatSize(memory_bytes));
+  }
+  if (cores > free_cores) {
+    return ResourceExhausted(
+        "host {} has {} cores free, and {} more are wanted; stop a guest or ask for fewer",
+        host.metadata().name(), free_cores, cores);
+  }
+  claimed.set_cores(claimed.cores() + cores);
+  claimed.set_memory_bytes(claimed.memory_bytes() + memory_bytes);
+  return OkStatus();
+}
+
+}  // namespace
+
+void RegisterHostKind(core::Registry& kinds) {
+  kinds.Add<v1::Host>(
+      {.prepare =
+           [](core::Change<v1::Host>& change) {
+             RETURN_IF_ERROR(CheckOvercommit(change.after.spec().cpu_overcommit(), "--cpu-overcommit"));
+             return CheckOvercommit(change.after.spec().memory_overcommit(), "--memory-overcommit");
+           },
+       .role =
+           [](const core::Caller& caller, const v1::Host& /*host*/) {
+             return caller.is_operator ? v1::VIEWER : v1::ROLE_UNSPECIFIED;
+           }});
+}
+
+Status RegisterThisHost(core::Transaction& txn, const v1::HostSpec& spec, const v1::Capacity& physical,
+                        const std::string& accelerator) {
+  if (spec.reserved_memory_bytes() >= physical.memory_bytes()) {
+    return InvalidArgument("--reserved-memory is {}, which leaves nothing of the host's {} for guests",
+                           FormatSize(spec.reserved_memory_bytes()), FormatSize(physical.memory_bytes()));
+  }
+  const core::Key key = core::KeyFor<v1::Host>("", txn.cloud().host_name());
+  ASSIGN_OR_RETURN(const std::optional<v1::Host> known, txn.Find<v1::Host>(key));
+  if (known) {
+    RETURN_IF_ERROR(txn.Update<v1::Host>(key, [&](v1::Host& host) {
+      *host.mutable_spec() = spec;
+      return OkStatus();
+    }));
+  } else {
+    v1::Host host;
+    host.mutable_metadata()->set_name(key.name);
+    *host.mutable_spec() = spec;
+    RETURN_IF_ERROR(txn.Create(host));
+  }
+  const auto describe = [&](v1::Host& host, core::PrivatePart& /*unused*/) {
+    v1::HostStatus& status = *host.mutable_status();
+    status.set_accelerator(accelerator);
+    *status.mutable_physical() = physical;
+    status.mutable_allocatable()->set_cores(Scaled(physical.cores(), spec.cpu_overcommit()));
+    status.mutable_allocatable()->set_memory_bytes(
+        Scaled(physical.memory_bytes() - spec.reserved_memory_bytes(), spec.memory_overcommit()));
+    status.mutable_claimed();
+    return OkStatus();
+  };
+  return txn.Amend<v1::Host>(key, describe).status();
+}
+
+v1::Capacity ClaimOf(const v1::Vm& vm) {
+  v1::Capacity claim;
+  claim.set_cores(vm.status().cores());
+  claim.set_memory_bytes(vm.status().memory_bytes());
+  const bool gave_up = vm.status().phase() == v1::FAILED && vm.status().cores() == 0;
+  if (vm.spec().power() == v1::Vm::RUNNING && !gave_up && !core::IsDeleting(vm)) {
+    claim.set_cores(std::max<int64_t>(claim.cores(), vm.spec().cores()));
+    claim.set_memory_bytes(std::max(claim.memory_bytes(), vm.spec().memory_bytes()));
+  }
+  return claim;
+}
+
+Status CheckFitsHost(core::Transaction& txn, const v1::Vm& vm) {
+  if (HasOutsideOperator(vm)) return OkStatus();
+  ASSIGN_OR_RETURN(v1::Host host, txn.AsSystem([&] { return txn.Get<v1::Host>("", vm.status().host()); }));
+  const v1::Capacity& limit = host.status().allocatable();
+  if (vm.spec().memory_bytes() > limit.memory_bytes()) {
+    return ResourceExhausted(
+        "{} of memory is wanted, but host {} has only {} for all its guests; ask for less",
+        FormatSize(vm.spec().memory_bytes()), vm.status().host(), FormatSize(limit.memory_bytes()));
+  }
+  if (vm.spec().cores() > limit.cores()) {
+    return ResourceExhausted("{} cores are wanted, but host {} has only {} for all its guests; ask for fewer",
+                             vm.spec().cores(), vm.status().host(), limit.cores());
+  }
+  return OkStatus();
+}
+
+Status ChargeHost(core::Transaction& txn, const v1::Vm* before, const v1::Vm* after) {
+  const v1::Vm& vm = after != nullptr ? *after : *before;
+  const v1::Capacity was = before != nullptr ? ClaimOf(*before) : v1::Capacity();
+  const v1::Capacity is = after != nullptr ? ClaimOf(*after) : v1::Capacity();
+  if (HasOutsideOperator(vm) || core::Equal(was, is)) return OkStatus();
+  const auto claim = [&](v1::Host& host, core::PrivatePart& /*unused*/) {
+    return Claim(host, is.cores() - was.cores(), is.memory_bytes() - was.memory_bytes());
+  };
+  return txn.Amend<v1::Host>(core::KeyFor<v1::Host>("", vm.status().host()), claim).status();
+}
+
+}  // namespace tutti::compute

@@ -1,0 +1,1 @@
+tutti_library(live_compute cloud_compute drivers_net drivers_qemu)

@@ -1,0 +1,1 @@
+tutti_library(reconcile_compute cloud_compute drivers_net drivers_qemu reconcile_framework)

@@ -1,0 +1,23 @@
+"""A guest's power: as the host shows it, and as the daemon reports it."""
+
+from pathlib import Path
+from typing import Optional
+
+from .guest import Guest
+
+
+def qemu_pid(guest: Guest) -> Optional[int]:
+    """None if it has no process."""
+    name = f"tutti-{guest.get().metadata.uid}".encode()
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if name in (process / "cmdline").read_bytes().split(b"\0"):
+                return int(process.name)
+        except OSError:
+            continue
+    return None
+
+
+def power(guest: Guest) -> str:
+    status = guest.get().status
+    return str(status.DESCRIPTOR.fields_by_name["power"].enum_type.values_by_number[status.power].name)

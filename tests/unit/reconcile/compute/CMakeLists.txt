@@ -1,0 +1,1 @@
+tutti_test(reconcile_compute_test reconcile_compute reconcile_storage test_support)
