@@ -2,6 +2,8 @@ tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_http
   api_native
+  api_rest
+  drivers_tls
   live_audit
   live_compute
   live_storage

@@ -22,6 +22,8 @@ struct Wiring {
   api::MethodTable& methods;
   api::Dispatcher& dispatcher;
   http::Routes& routes;
+  // The operator gave public_address.
+  const bool public_address_chosen = !public_address.empty();
 };
 
 // Each stage runs for all parts, in the order of daemon.cc, before the next.

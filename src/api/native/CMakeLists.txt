@@ -2,5 +2,6 @@ tutti_library(api_native
   api_http
   api_transport
   cloud_compute
+  cloud_iam
   cloud_storage
 )

@@ -10,6 +10,8 @@ namespace tutti::api {
 namespace {
 
 constexpr size_t kMostStreamsPerAccount = 256;
+// A call in flight keeps its connection from timing out, so a stranger's may not last.
+constexpr Duration kLongestAnonymousCall = 60s;
 
 Status CheckPermission(Permission permission, const core::Caller& caller) {
   if (permission == Permission::kAnyone) return OkStatus();
@@ -27,6 +29,15 @@ bool HasLostRights(const core::Caller& then, const core::Caller& now) {
   return (then.administrator && !now.administrator) || (then.is_operator && !now.is_operator) ||
          std::ranges::any_of(then.roles,
                              [&](const auto& role) { return now.RoleIn(role.first) < role.second; });
+}
+
+void LimitDuration(EventLoop& loop, const std::shared_ptr<Call>& call) {
+  auto timer =
+      std::make_shared<EventLoop::Handle>(loop.After(kLongestAnonymousCall, [weak = std::weak_ptr(call)] {
+        if (const auto late = weak.lock())
+          late->Finish(DeadlineExceeded("a call without a token has a minute"));
+      }));
+  call->OnEnd([timer](const Status& /*status*/) {});
 }
 
 // The first field of this name in a request, at any depth.
@@ -101,10 +112,8 @@ class Dispatcher::OpenStreams {
     for (const Stream& stream : Snapshot()) {
       const std::shared_ptr<Call> call = stream.call.lock();
       if (!call || stream.credentials.token.empty()) continue;
-      const StatusOr<core::Caller> caller = dispatcher_.Authenticate(stream.credentials);
-      if (absl::IsUnauthenticated(caller.status())) call->Finish(caller.status());
-      if (caller.ok() && HasLostRights(call->caller(), *caller))
-        call->Finish(PermissionDenied("your roles have changed; try again"));
+      const Status still = dispatcher_.Reconfirm(call->caller(), stream.credentials);
+      if (absl::IsUnauthenticated(still) || absl::IsPermissionDenied(still)) call->Finish(still);
     }
     const std::lock_guard lock(mutex_);
     checking_ = !streams_.empty();
@@ -128,6 +137,7 @@ std::string TokenFrom(std::string_view authorization, std::string_view n0stack_a
 
 Dispatcher::Dispatcher(const MethodTable& table, EventLoop& loop, core::RefusalLog& refusals)
     : table_(table),
+      loop_(loop),
       refusals_(refusals),
       workers_("api", 16),
       streams_(std::make_unique<OpenStreams>(*this, loop)) {}
@@ -155,6 +165,12 @@ StatusOr<core::Caller> Dispatcher::Authenticate(const Credentials& credentials) 
   return authenticator_ ? authenticator_(credentials.token) : Unauthenticated("this daemon takes no tokens");
 }
 
+Status Dispatcher::Reconfirm(const core::Caller& admitted, const Credentials& credentials) const {
+  ASSIGN_OR_RETURN(const core::Caller present, Authenticate(credentials));
+  return HasLostRights(admitted, present) ? PermissionDenied("your roles have changed; try again")
+                                          : OkStatus();
+}
+
 void Dispatcher::Admit(const Method& method, const Credentials& credentials,
                        const std::shared_ptr<Call>& call) {
   const StatusOr<core::Caller> authenticated = Authenticate(credentials);
@@ -171,13 +187,21 @@ void Dispatcher::Admit(const Method& method, const Credentials& credentials,
     return call->Finish(admitted);
   }
 
+  if (caller.anonymous()) LimitDuration(loop_, call);
+
   const std::shared_ptr<Message> request = NewMessage(method.descriptor->input_type());
-  call->ReadInto(request, [this, &method, call, request](bool got) {
+  const auto fresh_until = std::chrono::steady_clock::now() + 1s;
+  call->ReadInto(request, [this, &method, credentials, fresh_until, call, request](bool got) {
     if (!got) return call->Finish(InvalidArgument("the call has no request"));
     call->OnEnd([this, caller = call->caller(), request](const Status& status) {
       NoteRefusal(caller, request.get(), status);
     });
-    call->Post([&method, call, request] {
+    call->Post([this, &method, credentials, fresh_until, call, request] {
+      // Otherwise a client could hold its request back, and use it after its token has been revoked.
+      if (std::chrono::steady_clock::now() > fresh_until) {
+        if (const Status still = Reconfirm(call->caller(), credentials); !still.ok())
+          return call->Finish(still);
+      }
       // The other APIs have clients of other versions, whose extra fields their originals ignored too.
       const bool native =
           method.descriptor->file()->package() == v1::Metadata::descriptor()->file()->package();

@@ -46,10 +46,12 @@ class Dispatcher {
   class OpenStreams;
 
   StatusOr<core::Caller> Authenticate(const Credentials& credentials) const;
+  Status Reconfirm(const core::Caller& admitted, const Credentials& credentials) const;
   void Admit(const Method& method, const Credentials& credentials, const std::shared_ptr<Call>& call);
   void NoteRefusal(const core::Caller& caller, const Message* request, const Status& status);
 
   const MethodTable& table_;
+  EventLoop& loop_;
   core::RefusalLog& refusals_;
   Authenticator authenticator_;
   ThreadPool workers_;

@@ -153,10 +153,13 @@ class GrpcServer final : public GrpcListener, public grpc::CallbackGenericServic
 
  private:
   static std::shared_ptr<grpc::ServerCredentials> CredentialsFor(const GrpcSettings& settings) {
-    if (settings.certificate_chain.empty()) return grpc::InsecureServerCredentials();
-    grpc::SslServerCredentialsOptions options;
-    options.pem_key_cert_pairs.push_back({settings.private_key, settings.certificate_chain});
-    return grpc::SslServerCredentials(options);
+    if (settings.certificate_file.empty()) return grpc::InsecureServerCredentials();
+    constexpr unsigned kRereadSeconds = 15;
+    grpc::experimental::TlsServerCredentialsOptions options(
+        std::make_shared<grpc::experimental::FileWatcherCertificateProvider>(
+            settings.key_file, settings.certificate_file, kRereadSeconds));
+    options.watch_identity_key_cert_pairs();
+    return grpc::experimental::TlsServerCredentials(options);
   }
 
   static void LimitStrangers(grpc::ServerBuilder& builder) {

@@ -14,9 +14,9 @@ struct GrpcSettings {
   std::string address;
   // Callers without a token are administrators.
   bool trusted = false;
-  // PEM. Without them the listener is plaintext.
-  std::string certificate_chain;
-  std::string private_key;
+  // PEM files, read again now and then so that a renewal needs no restart. Without them it is plaintext.
+  std::string certificate_file;
+  std::string key_file;
 };
 
 class GrpcListener {

@@ -131,6 +131,11 @@ StatusOr<v1::IssuedToken> CreateToken(core::Transaction& txn, const v1::CreateTo
   ASSIGN_OR_RETURN(const v1::Account account, GetNamedAccount(txn, request.account()));
   if (account.metadata().name() != txn.caller().name) {
     RETURN_IF_ERROR(txn.caller().RequireAdministrator("make a token for another account"));
+  } else {
+    // A token that was revoked while this call waited must not leave a successor.
+    ASSIGN_OR_RETURN(const core::Resource holder, txn.GetAny(core::KeyOf(account)));
+    ASSIGN_OR_RETURN(const std::optional<core::Resource> own, txn.Load(TokenKey(txn.caller().token)));
+    if (!own || IsRevoked(*own, holder)) return Unauthenticated("the token has been revoked; log in again");
   }
   const Duration longest =
       txn.caller().administrator ? kLongestTokenLifetimeByAdministrator : kLongestTokenLifetime;
