@@ -71,3 +71,13 @@ def kinds() -> dict[str, Kind]:
                 kind = Kind(items.message_type.name, method.name, items.name)
                 found[kind.field.replace("_", "-")] = kind
     return found
+
+
+def option(descriptor: Any, name: str) -> Any:
+    """The value of one of our options on a message or a field, such as "reference"; None if it is unset."""
+    extension = _factory().pool.FindExtensionByName(f"{NATIVE}.{name}")
+    options = _factory().GetPrototype(extension.containing_type)
+    _factory().GetPrototype(extension.message_type)
+    options.RegisterExtension(extension)
+    parsed = options.FromString(descriptor.GetOptions().SerializeToString())
+    return parsed.Extensions[extension] if parsed.HasExtension(extension) else None
