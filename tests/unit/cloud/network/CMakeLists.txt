@@ -1,0 +1,1 @@
+tutti_test(cloud_network_test cloud_network test_support)

@@ -1,0 +1,1 @@
+tutti_test(reconcile_network_test reconcile_network test_support)
