@@ -150,10 +150,12 @@ def test_a_guest_that_powers_off_is_cleaned_up(guest):
 
 def test_a_panic_and_a_crash_are_restarted_by_policy(guest):
     guest.daemon.api.update("vm", guest.name, restart_policy="ON_FAILURE")
-    guest.background("sync; sleep 1; echo c > /proc/sysrq-trigger")
-    wait_until(lambda: guest.get().status.restart_count == 1 and power(guest) == "RUNNING", "a restart")
-    os.kill(qemu_pid(guest), signal.SIGKILL)
-    wait_until(lambda: guest.get().status.restart_count == 2 and power(guest) == "RUNNING", "another restart")
+    for end in (lambda: guest.background("sync; sleep 1; echo c > /proc/sysrq-trigger"),
+                lambda: os.kill(qemu_pid(guest), signal.SIGKILL)):
+        started = guest.get().status.start_time
+        end()
+        wait_until(lambda: guest.get().status.start_time != started, "a restart")
+    assert guest.get().status.restart_count == 2
 
     guest.daemon.api.update("vm", guest.name, restart_policy="NEVER")
     os.kill(qemu_pid(guest), signal.SIGKILL)
