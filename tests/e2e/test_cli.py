@@ -62,7 +62,8 @@ def test_a_request_id_makes_a_repeat_harmless(shared_daemon):
     assert "exists" in failure(shared_daemon, *create[:-2])
 
 
-def test_a_watch_goes_on_after_the_daemon_is_killed(daemon, tmp_path):
+@pytest.mark.parametrize("ending", ["kill", "stop"])
+def test_a_watch_goes_on_after_the_daemon_restarts(daemon, tmp_path, ending):
     output = tmp_path / "events"
 
     def events():
@@ -74,7 +75,7 @@ def test_a_watch_goes_on_after_the_daemon_is_killed(daemon, tmp_path):
             [BIN / "tutti", "volume", "watch", "-o", "json"], env=daemon.cli_env(), stdout=sink) as watch:
         try:
             wait_until(lambda: ("SYNCED", None) in events())
-            daemon.kill()
+            getattr(daemon, ending)()
             daemon.start()
             wait_until(lambda: events().count(("SYNCED", None)) == 2)
             daemon.cli("volume", "create", "later", "--size", "1M")

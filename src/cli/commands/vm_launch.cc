@@ -29,13 +29,12 @@ class Launcher {
     const StatusOr<v1::Vm> vm = file_ ? LaunchFromFile() : Launch(request_);
     if (!vm.ok()) return vm.status();
     if (request_.validate_only()) return ReportOutcome(session_, request_, *vm);
-    const MessagePtr fetched = FollowFetch(*vm).value_or(nullptr);
-    const StatusOr<MessagePtr> outcome = AwaitOutcome(session_, *vm);
+    const StatusOr<MessagePtr> outcome = Await(*vm);
     if (outcome.ok()) return Report(As<v1::Vm>(**outcome));
     if (outcome.status().code() == StatusCode::kFailedPrecondition && !keep_failed) {
       Discard(session_, *vm);
       if (file_) file_->Undo();
-      if (fetched != nullptr && !FailureOf(*fetched).ok()) Discard(session_, *fetched);
+      if (failed_fetch_) Discard(session_, *failed_fetch_);
     }
     return outcome.status();
   }
@@ -106,18 +105,29 @@ class Launcher {
     return Launch(check);
   }
 
-  // The long part of a launch from a URL or an alias is the image's, so that is where the progress shows.
-  // Returns that image, if there is one. The machine's own phase says whether the launch succeeds.
-  StatusOr<MessagePtr> FollowFetch(const v1::Vm& vm) {
-    const bool fetches = request_.image().find(':') != std::string::npos && !vm.spec().volumes().empty();
-    if (!fetches || !session_.waits()) return MessagePtr();
-    v1::GetRequest request = RequestFor(vm);
-    request.set_name(vm.spec().volumes(0));
-    ASSIGN_OR_RETURN(const auto disk, session_.client().Call<v1::Volume>("GetVolume", request));
-    request.set_name(disk.spec().source().image());
-    ASSIGN_OR_RETURN(const auto image, session_.client().Call<v1::Image>("GetImage", request));
-    ProgressLine progress = session_.Progress();
-    return AwaitSettled(session_.client(), image, progress);
+  // The machine's phase does not tell all: the progress of a fetch is its image's, and a machine that is to
+  // stay stopped is ready before its disk is.
+  StatusOr<MessagePtr> Await(const v1::Vm& vm) {
+    const bool fetches = request_.image().find(':') != std::string::npos;
+    const bool stays_stopped = vm.spec().power() == v1::Vm::STOPPED;
+    if (session_.waits() && !vm.spec().volumes().empty() && (fetches || stays_stopped)) {
+      v1::GetRequest request = RequestFor(vm);
+      request.set_name(vm.spec().volumes(0));
+      ASSIGN_OR_RETURN(const auto disk, session_.client().Call<v1::Volume>("GetVolume", request));
+      request.set_name(disk.spec().source().image());
+      if (fetches) RETURN_IF_ERROR(AwaitFetch(request));
+      RETURN_IF_ERROR(AwaitReady(session_, disk));
+    }
+    return AwaitReady(session_, vm);
+  }
+
+  Status AwaitFetch(const v1::GetRequest& request) {
+    const StatusOr<v1::Image> image = session_.client().Call<v1::Image>("GetImage", request);
+    if (absl::IsNotFound(image.status())) return OkStatus();  // It is shared, or gone; the disk will tell.
+    RETURN_IF_ERROR(image);
+    Status status = AwaitReady(session_, *image).status();
+    if (absl::IsFailedPrecondition(status)) failed_fetch_ = *image;
+    return status;
   }
 
   Status Report(const v1::Vm& vm) {
@@ -137,6 +147,7 @@ class Launcher {
   Session& session_;
   v1::LaunchVmRequest request_;
   std::optional<FileImage> file_;
+  std::optional<v1::Image> failed_fetch_;
 };
 
 }  // namespace

@@ -4,14 +4,17 @@
 
 namespace tutti::cli {
 
-StatusOr<MessagePtr> AwaitOutcome(Session& session, const pb::Message& reply) {
-  const Standing standing(reply);
-  // A change that starts no work, such as a new label, is not to blame for an earlier failure.
-  if (!session.waits() || standing.SettledAt(standing.metadata.generation())) return Clone(reply);
+StatusOr<MessagePtr> AwaitReady(Session& session, const pb::Message& resource) {
+  if (!session.waits()) return Clone(resource);
   ProgressLine progress = session.Progress();
-  ASSIGN_OR_RETURN(MessagePtr settled, AwaitSettled(session.client(), reply, progress));
+  ASSIGN_OR_RETURN(MessagePtr settled, AwaitSettled(session.client(), resource, progress));
   RETURN_IF_ERROR(FailureOf(*settled));
   return settled;
+}
+
+StatusOr<MessagePtr> AwaitOutcome(Session& session, const pb::Message& reply) {
+  const Standing standing(reply);
+  return standing.SettledAt(standing.metadata.generation()) ? Clone(reply) : AwaitReady(session, reply);
 }
 
 Status PrintResource(Session& session, const pb::Message& resource) {

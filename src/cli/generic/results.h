@@ -6,8 +6,11 @@
 
 namespace tutti::cli {
 
-// Waits, unless --no-wait, for the work that the request started, and returns the resource as that left it.
-// It is an error if the work fails.
+// Waits, unless --no-wait, until a resource is steady, and returns it. FAILED_PRECONDITION if it has failed.
+StatusOr<MessagePtr> AwaitReady(Session& session, const pb::Message& resource);
+
+// The same for the reply to a change. One that starts no work, such as a new label, is not to blame for an
+// earlier failure.
 StatusOr<MessagePtr> AwaitOutcome(Session& session, const pb::Message& reply);
 
 // Prints a resource as a table of one row, or whole for programs.

@@ -102,7 +102,6 @@ TEST_F(LaunchTest, AMachineThatFailsToStartIsDeletedUnlessKept) {
 }
 
 TEST_F(LaunchTest, AFetchShowsItsProgressAndIsDeletedIfItFails) {
-  const std::string failed = ResourceText("web", "FAILED", "", "reason: 'the image failed'");
   On("LaunchVm", {ResourceText("web", "CREATING", "volumes: 'root'")});
   On("GetVolume", {ResourceText("root", "CREATING", "source { image: 'fetched' }")});
   On("GetImage", {Image("CREATING")});
@@ -112,7 +111,6 @@ TEST_F(LaunchTest, AFetchShowsItsProgressAndIsDeletedIfItFails) {
      {Answer({EventText("ADDED", "image", busy), EventText("MODIFIED", "image", Image("FAILED"))},
              OkStatus()),
       "type: SYNCED"});
-  On("WatchVms", {EventText("ADDED", "vm", failed)});
   On("GetVm", {missing_});
   shows_progress_ = true;
   EXPECT_EQ(TuttiLine("vm launch web --image debian:12"), 1);
