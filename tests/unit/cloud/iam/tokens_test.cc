@@ -48,6 +48,12 @@ TEST_F(TokensTest, BelongsToItsAccountAlone) {
   EXPECT_ERROR(Present(token.token()), kUnauthenticated, "revoked");
 }
 
+TEST_F(TokensTest, ARevokedOneLeavesNoSuccessor) {
+  const core::Caller in_flight = As("ada");
+  ASSERT_OK(test_.Delete(TokenKey(in_flight.token)));
+  EXPECT_ERROR(TokenFor("", 0, in_flight), kUnauthenticated, "revoked");
+}
+
 TEST_F(TokensTest, AnOperatorCannotBecomeSomebodyElse) {
   core::Caller outside_operator = Tenant("elsewhere");
   outside_operator.is_operator = true;
