@@ -64,7 +64,7 @@ class Daemon:
     def command(self) -> list[str]:
         argv = [str(built(BIN / "tuttid")), "--data-dir", str(self.data_dir), *self.flags]
         for flag, address in (("--listen", self.grpc_address), ("--http-listen", self.http_address)):
-            if flag not in self.flags and flag in run(argv[0], "--help").stdout:
+            if flag not in self.flags:
                 argv += [flag, address]
         return argv
 

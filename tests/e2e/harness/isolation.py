@@ -42,9 +42,11 @@ def isolate() -> None:
     # On disk rather than in /tmp, which may be memory; and short, as socket paths must be.
     tempfile.tempdir = tempfile.mkdtemp(prefix="tutti-test-", dir="/var/tmp")
     os.chmod(tempfile.tempdir, 0o755)
+    # The other end is never closed, not even while Python exits: only the end of this process closes it.
+    lifeline, _ = os.pipe()
     _watchdogs.append(subprocess.Popen(
         [sys.executable, Path(__file__).with_name("processes.py"), tempfile.tempdir],
-        stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True))
+        stdin=lifeline, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True))
 
 
 def _show_own_links_in_sys() -> None:
