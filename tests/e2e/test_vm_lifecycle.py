@@ -210,16 +210,17 @@ def test_qemus_own_refusal_is_reported_and_can_be_cured(shared_daemon):
     api.delete("vm", "odd")
 
 
-def test_a_missing_qemu_names_its_package(start_daemon, tmp_path):
-    for folder in ("/usr/bin", "/usr/sbin"):
-        for program in Path(folder).iterdir():
-            if not program.name.startswith("qemu-system") and not (tmp_path / program.name).is_symlink():
-                (tmp_path / program.name).symlink_to(program)
-    daemon = start_daemon(env={"PATH": str(tmp_path)})
+def test_a_missing_qemu_names_its_package(start_daemon):
+    daemon = start_daemon(start=False)
+    programs = daemon.folder / "programs"
+    programs.mkdir(mode=0o755)
+    for name, program in {path.name: path for path in Path("/usr").glob("*bin/*")}.items():
+        if not name.startswith("qemu-system"):
+            (programs / name).symlink_to(program)
+    daemon.start(PATH=str(programs))
     with refused("FAILED_PRECONDITION", "apt-get install qemu-system-x86"):
         daemon.launch("web")
     assert [daemon.api.list(kind) for kind in ("vm", "volume", "port")] == [[], [], []]
     doctor = daemon.cli("doctor", check=False)
     assert doctor.returncode != 0 and "qemu-system-x86" in doctor.stdout
-    daemon.env.clear()
     daemon.restart()
