@@ -74,7 +74,8 @@ class World:
 
     def _aim(self, request, project, name):
         number = self.victims_number if project == VICTIM else 999999
-        values = {"project": project, "account": project, "name": name, "account_id": number}
+        values = {"project": project, "account": project, "name": name, "account_id": number,
+                  "network_name": name, "network_interface_name": name}
         for field in request.DESCRIPTOR.fields:
             if field.name == "update_mask":
                 native = field.full_name.startswith(schema.NATIVE)
@@ -141,7 +142,8 @@ def test_the_same_reads_work_for_those_who_may(world):
 def test_lists_and_watches_show_nothing_of_another_tenant(world):
     def check(method):
         everything = "all_projects" in method.request.DESCRIPTOR.fields_by_name
-        request = method.request(project="intruder", all_projects=True) if everything else world.request(method)
+        everywhere = {"project": "intruder", "all_projects": True}
+        request = method.request(**everywhere) if everything else world.request(method)
         for outcome in world.outcomes("intruder", method, request):
             assert outcome.code == ("PERMISSION_DENIED" if method.name == "ListEvents" else "OK"), outcome
             assert VICTIM not in outcome.text, outcome
