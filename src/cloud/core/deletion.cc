@@ -109,6 +109,15 @@ StatusOr<Resource> Mark(Transaction& txn, const Key& key, const std::string& det
   return after;
 }
 
+// Two resources that are being deleted must not wait for each other. A loose reference is not waited for at
+// all, and of a child and an owner that need each other, the owner goes first.
+bool WouldWaitForEver(Transaction& txn, const Resource& resource, const Resource& holder) {
+  if (!holder.deleting()) return false;
+  if (TieBetween(txn, holder, resource.key()) == v1::Reference::CLEAR) return true;
+  return OwnerOf(txn.cloud().kinds(), holder) == resource.key() &&
+         TieBetween(txn, resource, holder.key()) != v1::Reference::IGNORE;
+}
+
 // Lets go of one holder, if its reference allows that; false if it must go by itself.
 StatusOr<bool> ReleaseHolder(Transaction& txn, const Resource& holder, const Key& target) {
   const v1::Reference::OnDelete tie = TieBetween(txn, holder, target);
@@ -156,10 +165,7 @@ StatusOr<DeletionProgress> ClearTheWay(Transaction& txn, const Key& key) {
   DeletionProgress progress;
   ASSIGN_OR_RETURN(const std::vector<Resource> holders, Peek(txn, txn.HolderKeys(key)));
   for (const Resource& holder : holders) {
-    // A child and an owner that refer to each other would wait for ever; the owner goes first.
-    if (OwnerOf(txn.cloud().kinds(), holder) == key &&
-        TieBetween(txn, resource, holder.key()) != v1::Reference::IGNORE)
-      continue;
+    if (WouldWaitForEver(txn, resource, holder)) continue;
     ASSIGN_OR_RETURN(const bool released, ReleaseHolder(txn, holder, key));
     if (released) return DeletionProgress{.more = true};
     const bool foreign = !key.project.empty() && holder.metadata().project() != key.project;

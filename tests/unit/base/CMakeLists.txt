@@ -1,0 +1,1 @@
+tutti_test(base_test base)

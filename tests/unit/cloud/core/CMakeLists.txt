@@ -1,0 +1,1 @@
+tutti_test(cloud_core_test test_support toy_kinds)

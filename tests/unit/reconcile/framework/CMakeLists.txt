@@ -1,0 +1,1 @@
+tutti_test(reconcile_framework_test test_support toy_kinds)

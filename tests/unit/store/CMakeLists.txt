@@ -1,0 +1,1 @@
+tutti_test(store_test store_sqlite)
