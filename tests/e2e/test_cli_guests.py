@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from harness import BIN, READY_LINE, Guest, image_file, run, wait_until
+from harness import BIN, READY_LINE, Guest, image_file, phase, run, wait_until
 from harness.inventory import inventory
 from harness.terminal import Terminal
 
@@ -73,6 +73,21 @@ def test_console_and_logs(first):
     log = first.daemon.cli("vm", "logs", "first").stdout
     assert READY_LINE in log and "answer-42" in log
     assert len(first.daemon.cli("vm", "logs", "first", "--tail", "10", text=False).stdout) == 10
+
+
+def test_update_says_what_waits_for_the_next_start(first):
+    assert "next start: memory" in first.daemon.cli("vm", "update", "first", "--memory", "160M").stderr
+
+
+def test_a_launch_that_was_interrupted_can_be_run_again(daemon, tmp_path):
+    (tmp_path / "big.raw").write_bytes(os.urandom(1 << 20) * 128)
+    launch = ("vm", "launch", "web", "--image", tmp_path / "big.raw", *SMALL, "--power", "stopped")
+    with Terminal(BIN / "tutti", *launch, env=daemon.cli_env()) as term:
+        term.expect("uploading")
+        term.type("\x03")
+        term.wait()
+    daemon.cli(*launch[:2], "again", *launch[3:])
+    assert [phase(image) for image in daemon.api.list("image")] == ["READY"]
 
 
 def test_twenty_launches_at_once_import_a_file_once(daemon, tmp_path):

@@ -1,6 +1,7 @@
 #include "cli/generic/results.h"
 
 #include "cli/client/waiting.h"
+#include "cli/schema/format_value.h"
 
 namespace tutti::cli {
 
@@ -30,7 +31,11 @@ Status ReportOutcome(Session& session, const pb::Message& request, const pb::Mes
     return session.printer().One(reply);
   }
   ASSIGN_OR_RETURN(const MessagePtr outcome, AwaitOutcome(session, reply));
-  return PrintResource(session, *outcome);
+  RETURN_IF_ERROR(PrintResource(session, *outcome));
+  const std::string pending = FormatPath(*outcome, "status.pending_changes");
+  if (!pending.empty())
+    session.Note(fmt::format("Note: {} gets these at its next start: {}.", LabelOf(*outcome), pending));
+  return OkStatus();
 }
 
 Status CombineErrors(const std::vector<Status>& errors) {
