@@ -1,0 +1,1 @@
+"""The benchmarks of `./run bench`. docs/benchmarks.md describes the method."""

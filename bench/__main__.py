@@ -1,0 +1,44 @@
+"""Runs the benchmarks in private namespaces and prints each figure beside its peer's."""
+
+import argparse
+import contextlib
+import os
+import re
+from pathlib import Path
+
+from harness import Daemon
+from harness.isolation import isolate
+
+from . import clone, launch, transfer
+from .report import format_table
+
+BENCHMARKS = {"launch": launch.measure, "clone": clone.measure, "transfer": transfer.measure}
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    processor = model[1] if model else "unknown processor"
+    return f"{processor}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; default: all")
+    parser.add_argument("--rounds", type=int, default=5, help="the figures are medians of this many")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {unknown.pop()}; choose from {', '.join(BENCHMARKS)}")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+
+    isolate()
+    print(describe_machine(), flush=True)
+    rows = []
+    for name in arguments.names or BENCHMARKS:
+        print(f"measuring {name}...", flush=True)
+        with contextlib.closing(Daemon("--public-address", "127.0.0.1")) as daemon:
+            rows += BENCHMARKS[name](daemon.start(), arguments.rounds)
+    print(f"\n{format_table(rows)}")
+
+
+main()
