@@ -1,6 +1,7 @@
 tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_http
+  api_n0stack
   api_native
   api_rest
   drivers_tls

@@ -15,6 +15,7 @@
 #include "daemon/access_part.h"
 #include "daemon/compute_part.h"
 #include "daemon/core_part.h"
+#include "daemon/n0stack_part.h"
 #include "daemon/network_part.h"
 #include "daemon/step_hooks.h"
 #include "daemon/storage_part.h"
@@ -43,12 +44,13 @@ struct DaemonSettings {
 
 // In the order in which they are wired and started. Access is last, as it opens the listeners.
 struct Parts {
-  std::vector<Part*> all() { return {&core, &network, &storage, &compute, &access}; }
+  std::vector<Part*> all() { return {&core, &network, &storage, &compute, &n0stack, &access}; }
 
   CorePart core;
   NetworkPart network;
   StoragePart storage;
   ComputePart compute{network};
+  N0stackPart n0stack;
   AccessPart access;
 };
 

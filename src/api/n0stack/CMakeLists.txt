@@ -1,0 +1,1 @@
+tutti_library(api_n0stack api_transport cloud_compute cloud_network cloud_storage)
