@@ -61,6 +61,7 @@ StatusOr<v1::Volume> CreateBlankVolume(core::Transaction& txn,
 }
 
 StatusOr<v1::Volume> CloneVolume(core::Transaction& txn, const infra::CopyBlockStorageRequest& request) {
+  RETURN_IF_ERROR(RequireEditor(txn, request.block_storage().project()));
   if (request.source_block_storage_name().empty())
     return InvalidArgument("source_block_storage_name is missing");
   v1::DiskSource source;
@@ -69,6 +70,7 @@ StatusOr<v1::Volume> CloneVolume(core::Transaction& txn, const infra::CopyBlockS
 }
 
 StatusOr<v1::Volume> FetchVolume(core::Transaction& txn, const infra::FetchBlockStorageRequest& request) {
+  RETURN_IF_ERROR(RequireEditor(txn, request.block_storage().project()));
   if (Trim(request.source_url()).empty()) return InvalidArgument("source_url is missing");
   v1::DiskSource source;
   source.set_url(request.source_url());

@@ -73,6 +73,10 @@ Pairs StoredAnnotations(Pairs annotations) {
   return annotations;
 }
 
+Status RequireEditor(const core::Reader& reader, std::string_view project) {
+  return reader.caller().Require(v1::EDITOR, project.empty() ? core::kDefaultProject : project);
+}
+
 Status RefuseOutputFields(const core::Message& sent, FieldNames fields) {
   for (const std::string_view field : fields) {
     if (IsSet(sent, field)) return InvalidArgument("{} is read-only; leave it out", field);

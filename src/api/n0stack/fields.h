@@ -71,6 +71,9 @@ R NewResource(const Sent& sent, const std::string& project) {
   return resource;
 }
 
+// Comes before any look at a request, so that a stranger always gets the same answer.
+Status RequireEditor(const core::Reader& reader, std::string_view project);
+
 // INVALID_ARGUMENT if one of these fields is set.
 Status RefuseOutputFields(const core::Message& sent, FieldNames fields);
 

@@ -76,15 +76,16 @@ Status ReservePort(core::Transaction& txn, const Segment& segment, const infra::
 
 StatusOr<v1::Network> CreateNetwork(core::Transaction& txn, const infra::CreateNetworkRequest& request) {
   const infra::Network& sent = request.network();
+  RETURN_IF_ERROR(RequireEditor(txn, sent.project()));
   RETURN_IF_ERROR(RefuseOutputFields(sent, {"state"}));
+  // Natively that would ask for the default range.
+  if (sent.ipv4_cidr().empty() && sent.ipv6_cidr().empty()) {
+    return InvalidArgument("a network needs ipv4_cidr or ipv6_cidr, such as 10.0.0.0/24");
+  }
   auto wanted = NewResource<v1::Network>(sent, sent.project());
   wanted.mutable_spec()->set_ipv4_cidr(sent.ipv4_cidr());
   wanted.mutable_spec()->set_ipv6_cidr(sent.ipv6_cidr());
   ASSIGN_OR_RETURN(v1::Network created, txn.Create(wanted));
-  // Natively that asks for the default range. It is refused last, so that a stranger learns nothing.
-  if (sent.ipv4_cidr().empty() && sent.ipv6_cidr().empty()) {
-    return InvalidArgument("a network needs ipv4_cidr or ipv6_cidr, such as 10.0.0.0/24");
-  }
   for (const infra::NetworkInterface& interface : sent.network_interfaces()) {
     RETURN_IF_ERROR(ReservePort(txn, OwnSegment(created), interface));
   }
@@ -129,6 +130,7 @@ StatusOr<v1::Network> LeaseNetworkWork(core::Transaction& txn, const Networks::P
 
 StatusOr<infra::Network> ReserveInterface(core::Transaction& txn,
                                           const infra::ReserveNetworkInterfaceRequest& request) {
+  RETURN_IF_ERROR(RequireEditor(txn, request.project()));
   const Segment segment = Segment::Of(request.project(), request.network_name());
   ASSIGN_OR_RETURN(const auto network, txn.Get<v1::Network>(segment.network));
   RETURN_IF_ERROR(ReservePort(txn, segment, request.network_interface()));
@@ -137,6 +139,7 @@ StatusOr<infra::Network> ReserveInterface(core::Transaction& txn,
 
 StatusOr<infra::Network> ReleaseInterface(core::Transaction& txn,
                                           const infra::ReleaseNetworkInterfaceRequest& request) {
+  RETURN_IF_ERROR(RequireEditor(txn, request.project()));
   const Segment segment = Segment::Of(request.project(), request.network_name());
   ASSIGN_OR_RETURN(const auto network, txn.Get<v1::Network>(segment.network));
   RETURN_IF_ERROR(network::ReleaseInterface(txn, segment, request.network_interface_name()));

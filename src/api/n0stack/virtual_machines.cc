@@ -69,7 +69,7 @@ Status CopyHardware(const VirtualMachine& sent, const std::function<bool(std::st
 
 StatusOr<v1::Vm> CreateVm(core::Transaction& txn, const infra::CreateVirtualMachineRequest& request) {
   const VirtualMachine& sent = request.virtual_machine();
-  RETURN_IF_ERROR(txn.caller().Require(v1::EDITOR, VirtualMachines::KeyIn(sent).project));
+  RETURN_IF_ERROR(RequireEditor(txn, sent.project()));
   RETURN_IF_ERROR(RefuseOutputFields(sent, {"state", "operation"}));
   auto vm = NewResource<v1::Vm>(sent, sent.project());
   vm.mutable_spec()->set_power(sent.is_running() ? v1::Vm::RUNNING : v1::Vm::STOPPED);

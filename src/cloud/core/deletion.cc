@@ -139,6 +139,7 @@ StatusOr<Resource> Transaction::Delete(const Key& key, const DeleteOptions& opti
   ASSIGN_OR_RETURN(Resource resource, GetAny(key, v1::EDITOR));
   if (resource.deleting()) return resource;
   RETURN_IF_ERROR(CheckVersion(resource, options.version));
+  RETURN_IF_ERROR(CheckMayInterrupt(*this, resource));
   const KindRules<Message>& rules = resource.kind().rules;
   if (rules.before_delete) RETURN_IF_ERROR(rules.before_delete(*this, resource.message()));
   if (options.force && !IsProject(key))

@@ -52,11 +52,13 @@ StatusOr<Resource> CancelOperation(Transaction& txn, const Key& key) {
 
   bool undone = false;
   if (const auto& cancel = resource.kind().rules.cancel) {
-    ASSIGN_OR_RETURN(const Resource updated, txn.UpdateAny(key, [&](Resource& edited) {
+    const auto undo = [&](Resource& edited) {
       const Resource before = edited;
       Change<Message> change{txn, &before.message(), edited.message(), edited.private_part};
       return cancel(change);
-    }));
+    };
+    // A cancellation is the one way for a tenant to interrupt an operator.
+    ASSIGN_OR_RETURN(const Resource updated, txn.AsSystem([&] { return txn.UpdateAny(key, undo); }));
     undone = updated.metadata().generation() != resource.metadata().generation();
   }
   return txn.AmendAny(key, [&](Resource& edited) {
@@ -92,6 +94,14 @@ StatusOr<Resource> LeaseOperation(Transaction& txn, const Key& key, const LeaseR
     }
     return OkStatus();
   });
+}
+
+Status CheckMayInterrupt(const Transaction& txn, const Resource& resource) {
+  const v1::Operation::Lease lease = resource.status().operation().lease();
+  if (txn.caller().administrator || !IsLive(lease, txn.now())) return OkStatus();
+  return FailedPrecondition("an operator works on {} until {}; wait{}", resource.key().ToString(),
+                            FormatTime(FromTimestamp(lease.expire_time())),
+                            lease.cancel_disabled() ? "" : ", or cancel the operation");
 }
 
 void StartOperation(const Transaction& txn, Resource& resource, v1::Phase phase, const OperationPlan& plan) {

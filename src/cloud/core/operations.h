@@ -22,6 +22,9 @@ struct LeaseRequest {
 // on a resource with an outside operator it also reports the work as done.
 StatusOr<Resource> LeaseOperation(Transaction& txn, const Key& key, const LeaseRequest& request);
 
+// Refuses a tenant's change that would replace an operation which an operator has leased.
+Status CheckMayInterrupt(const Transaction& txn, const Resource& resource);
+
 // For the engine and the reconciler framework. They change the resource in memory.
 void StartOperation(const Transaction& txn, Resource& resource, v1::Phase phase, const OperationPlan& plan);
 void AppendLog(v1::Operation& operation, Time now, std::string_view message);

@@ -170,6 +170,7 @@ StatusOr<Resource> Transaction::UpdateAny(const Key& key, const Edit& edit, cons
   }
   Deed deed{"update", Join(ChangedFields(before, after), ", ")};
   if (options.operation || !Equal(before.spec(), after.spec())) {
+    RETURN_IF_ERROR(CheckMayInterrupt(*this, before));
     StartGeneration(*this, &before, after, options.operation);
     if (after.kind().rules.reconciled)
       deed.action = (options.operation ? *options.operation : PlanFor(&before, after)).verb;
