@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "grpc/health/v1/health.pb.h"
 #include "grpc/reflection/v1alpha/reflection.pb.h"
 
 namespace tutti::api {
@@ -40,7 +41,8 @@ Answer Reflect(const MethodTable& table, const Question& question) {
   Answer answer;
   *answer.mutable_original_request() = question;
   if (question.has_list_services()) {
-    std::set<std::string> services;
+    std::set<std::string> services = {
+        grpc::health::v1::HealthCheckRequest::descriptor()->file()->service(0)->full_name()};
     for (const auto& [path, method] : table.all()) services.insert(method.descriptor->service()->full_name());
     for (const std::string& name : services)
       answer.mutable_list_services_response()->add_service()->set_name(name);
