@@ -64,7 +64,7 @@ sigset_t PrepareProcess() {
   }
   sigset_t stop;
   sigemptyset(&stop);
-  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&stop, number);
+  for (const int number : {SIGTERM, SIGINT}) sigaddset(&stop, number);
   pthread_sigmask(SIG_BLOCK, &stop, nullptr);
   return stop;
 }
