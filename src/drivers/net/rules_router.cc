@@ -16,6 +16,7 @@ void AddRouterFilters(Table& table, const NetworkPlan& plan, const Cidr& transit
   table.AddChain("input", {"filter", "input", 0, "drop"});
   table.AddRule("input", {IsEstablished(), Accept()});
   table.AddRule("input", {IsNeighbourDiscovery(), Accept()});
+  table.AddRule("input", {Is(Header("ip", "daddr"), transit), Drop()});
   table.AddRule("input", {FromLan(), Is(Header("udp", "dport"), 67), Accept()});
   table.AddRule("input", {FromLan(), Is(Header("ip6", "saddr"), *Cidr::Parse("fe80::/10")), Accept()});
 

@@ -22,8 +22,9 @@ using v1::SecurityGroup;
 
 // The real rules and reconcilers over a fake driver, with a network "lab" and its port "web".
 struct Rig {
-  explicit Rig(TestCloud& test_cloud, Duration check_interval = 1h)
+  explicit Rig(TestCloud& test_cloud, Duration check_interval = 1h, int64_t rate_limit = 0)
       : cloud(test_cloud), reconcilers(Register(), driver, policy, check_interval) {
+    policy.port_rate_limit = rate_limit;
     cloud.AddProject("red");
     cloud.Start();
     Make<Network>("lab", "ipv4_cidr: '10.1.0.0/24'");
@@ -121,6 +122,13 @@ TEST_F(NetworkReconcilersTest, APortsPlanCombinesItsGroups) {
   rig.Delete<SecurityGroup>("clients");
   Eventually("its rules to go, and egress to stay closed",
              [&] { return rig.Plan().ports[0].egress.value().empty(); });
+}
+
+TEST_F(NetworkReconcilersTest, TheOperatorsRateLimitHoldsWhereAPortHasNoLowerOne) {
+  Rig rig(cloud_, 1h, 9000);
+  EXPECT_EQ(rig.Plan().ports[0].bytes_per_second, 9000);
+  rig.Change<Port>("web", "rate_limit: 5000");
+  EXPECT_EQ(rig.Plan().ports[0].bytes_per_second, 5000);
 }
 
 TEST_F(NetworkReconcilersTest, AStrangerOnASharedNetworkHasItsProjectInItsName) {
