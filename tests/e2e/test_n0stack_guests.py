@@ -56,7 +56,8 @@ def test_the_guest_is_what_was_asked_for(tenant, web):
         UUID, "52:54:00:00:00:80"]
     assert "10.7.0.80/24" in web.run("ip address show eth0")
     assert "web" in tenant.vms.names()
-    assert tenant.daemon.cli_json("vm", "get", "web", "--project", tenant.project)["spec"]["ports"] == ["front"]
+    native = tenant.daemon.cli_json("vm", "get", "web", "--project", tenant.project)
+    assert native["spec"]["ports"] == ["front"]
     with refused("FAILED_PRECONDITION", "web"):
         tenant.release("lan", "front")
     with refused("NOT_FOUND", "project"):
@@ -70,11 +71,12 @@ def test_update_plugs_and_unplugs_live(tenant, web):
     vms.update("web", block_storage_names=["root", "extra"], nics=[nic("front"), nic("back")])
     vms.wait("web")
     mac = tenant.interfaces("lan")["back"].hardware_address
-    wait_until(lambda: web.succeeds(f"test -b /dev/vdb && grep {mac} /sys/class/net/*/address"), "the devices")
+    wait_until(lambda: web.succeeds(f"test -b /dev/vdb && grep {mac} /sys/class/net/*/address"), "both")
 
     web.run("echo written by the guest > /dev/vdb && sync")
     tenant.disks.send("Clone*", "copy", {}, source_block_storage_name="extra")
-    assert curl(tenant.daemon, tenant.disks.wait("copy").download_url).stdout.startswith(b"written by the guest")
+    copy = curl(tenant.daemon, tenant.disks.wait("copy").download_url).stdout
+    assert copy.startswith(b"written by the guest")
     tenant.disks.update("extra", bytes=8 * MIB)
     wait_until(lambda: web.run("cat /sys/block/vdb/size") == str(8 * MIB // 512), "the disk to grow")
 
@@ -132,7 +134,8 @@ def test_a_machine_that_is_not_to_run_is_not_booted_and_deleting_it_keeps_its_di
     vms = tenant.vms
     tenant.disks.create("data", bytes=MIB)
     tenant.reserve("lan", "kept")
-    shown = vms.create("idle", **SMALL, block_storage_names=["data"], nics=[nic("kept"), nic("made"), nic("")])
+    nics = [nic("kept"), nic("made"), nic("")]
+    shown = vms.create("idle", **SMALL, block_storage_names=["data"], nics=nics)
     assert not shown.is_running and shown.uuid and qemu_pid(Guest(cloud, "idle", tenant.project)) is None
     assert [card.network_interface_name for card in shown.nics] == ["kept", "made", "idle2"]
     assert set(tenant.interfaces("lan")) == {"kept", "made", "idle2"}
@@ -149,17 +152,20 @@ def test_a_machine_that_is_not_to_run_is_not_booted_and_deleting_it_keeps_its_di
 
 def test_a_launched_machine_is_shown_and_leaves_its_disk_too(cloud):
     tenant = N0stack.new_tenant(cloud)
-    cloud.api.LaunchVm(vm={"metadata": {"project": tenant.project, "name": "native"}, "spec": {"power": "STOPPED"}},
-                       disk_bytes=MIB)
+    vm = {"metadata": {"project": tenant.project, "name": "native"}, "spec": {"power": "STOPPED"}}
+    cloud.api.LaunchVm(vm=vm, disk_bytes=MIB)
     shown = tenant.vms.wait("native")
     assert [card.network_interface_name for card in shown.nics] == list(tenant.interfaces("default"))
     tenant.vms.delete("native")
-    assert tenant.disks.names() == list(shown.block_storage_names) != [] and tenant.interfaces("default") == {}
+    assert tenant.disks.names() == list(shown.block_storage_names) != []
+    assert tenant.interfaces("default") == {}
 
 
 @pytest.mark.parametrize("code, fields, word", [
-    ("INVALID_ARGUMENT", {"cpu_core": 0}, "cpu_core"), ("INVALID_ARGUMENT", {"cpu_core": 2 ** 32 - 1}, "cpu_core"),
-    ("INVALID_ARGUMENT", {"memory_bytes": 0}, "memory_bytes"), ("INVALID_ARGUMENT", {"uuid": "nonsense"}, "uuid"),
+    ("INVALID_ARGUMENT", {"cpu_core": 0}, "cpu_core"),
+    ("INVALID_ARGUMENT", {"cpu_core": 2 ** 32 - 1}, "cpu_core"),
+    ("INVALID_ARGUMENT", {"memory_bytes": 0}, "memory_bytes"),
+    ("INVALID_ARGUMENT", {"uuid": "nonsense"}, "uuid"),
     ("NOT_FOUND", {"block_storage_names": ["absent"]}, "block_storage_names"),
     ("NOT_FOUND", {"authorized_user_names": ["absent"]}, "absent"),
     ("INVALID_ARGUMENT", {"nics": [nic("spare"), nic("spare")]}, "twice"),
@@ -170,13 +176,24 @@ def test_a_bad_machine_leaves_nothing(tenant, code, fields, word):
     assert "bad" not in tenant.vms.names() and "spare" not in tenant.interfaces("lan")
 
 
+def test_a_machine_can_have_the_most_disks_and_nics_at_once(cloud):
+    tenant = tenant_with_network(cloud)
+    names = [tenant.disks.create(f"disk{number}", bytes=MIB).name for number in range(12)]
+    shown = tenant.vms.create("big", **SMALL, block_storage_names=names, nics=[nic("")] * 8)
+    assert (list(shown.block_storage_names), len(shown.nics)) == (names, 8)
+    tenant.vms.update("big", nics=[nic(f"other{number}") for number in range(8)])
+    assert set(tenant.interfaces("lan")) == {f"other{number}" for number in range(8)}
+    with refused("INVALID_ARGUMENT", "the most is 8"):
+        tenant.vms.update("big", nics=[nic("")] * 9)
+
+
 def test_a_guest_boots_from_a_cd(cloud):
     tenant = tenant_with_network(cloud)
     fetch(tenant, "cd", image_file("tiny.iso"), is_cd=True)
-    tenant.vms.create("live", **{**SMALL, "memory_bytes": 256 * MIB}, block_storage_names=["cd"], nics=[nic("")],
+    tenant.vms.create("live", cpu_core=1, memory_bytes=256 * MIB, block_storage_names=["cd"], nics=[nic("")],
                       authorized_user_names=[tenant.project], is_running=True)
-    assert Guest(cloud, "live", tenant.project).run("hostname; ls /sys/block | grep -c '^[sv]d' || true").split() == [
-        "live", "0"]
+    guest = Guest(cloud, "live", tenant.project)
+    assert guest.run("hostname") == "live" and not guest.succeeds("ls /sys/block | grep '^[sv]d'")
     tenant.vms.delete("live")
 
 
@@ -188,8 +205,8 @@ def test_stock_debian_is_fetched_cloned_grown_booted_and_entered(cloud, debian_i
     tenant.disks.wait("root")
     tenant.disks.update("root", bytes=size)
     assert tenant.disks.wait("root").bytes == size
-    tenant.vms.create("server", cpu_core=1, memory_bytes=512 * MIB, block_storage_names=["root"], nics=[nic("eth0")],
-                      authorized_user_names=[tenant.project])
+    tenant.vms.create("server", cpu_core=1, memory_bytes=512 * MIB, block_storage_names=["root"],
+                      nics=[nic("eth0")], authorized_user_names=[tenant.project])
     tenant.vms.call("Boot*", "server")
 
     guest = Guest(cloud, "server", tenant.project)

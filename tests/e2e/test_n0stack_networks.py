@@ -19,9 +19,11 @@ def test_a_network_comes_and_goes_on_the_host(tenant):
     networks, daemon = tenant.networks, tenant.daemon
     assert networks.names() == []
     before = daemon.footprint()
-    assert state(networks.send("Create*", "lan", {**RANGES, "network_interfaces": [{"name": "first"}]})) == "CREATING"
+    created = networks.send("Create*", "lan", {**RANGES, "network_interfaces": [{"name": "first"}]})
+    assert state(created) == "CREATING"
     assert list(tenant.interfaces("lan")) == ["first"] and networks.names() == ["lan"]
-    assert daemon.cli_json("network", "get", "lan", "--project", tenant.project)["spec"].items() >= RANGES.items()
+    native = daemon.cli_json("network", "get", "lan", "--project", tenant.project)
+    assert native["spec"].items() >= RANGES.items()
     made = daemon.footprint() - before
     assert any("dnsmasq" in str(trace) for trace in made), made
 
@@ -38,8 +40,10 @@ def test_a_network_comes_and_goes_on_the_host(tenant):
 
 
 @pytest.mark.parametrize("fields, word", [
-    ({}, "ipv4_cidr or ipv6_cidr"), ({"ipv4_cidr": "10.7.0.0"}, "ipv4_cidr"), ({"ipv6_cidr": "10.7.0.0/24"}, "family"),
-    ({**RANGES, "network_interfaces": [{"name": "a"}, {"name": "b", "ipv4_address": "10.8.0.2"}]}, "outside")])
+    ({}, "ipv4_cidr or ipv6_cidr"), ({"ipv4_cidr": "10.7.0.0"}, "ipv4_cidr"),
+    ({"ipv6_cidr": "10.7.0.0/24"}, "family"),
+    ({**RANGES, "network_interfaces": [{"name": "a"}, {"name": "b", "ipv4_address": "10.8.0.2"}]},
+     "outside")])
 def test_a_bad_network_leaves_nothing(tenant, fields, word):
     with refused("INVALID_ARGUMENT", word):
         tenant.networks.create("lan", **fields)
@@ -60,7 +64,8 @@ def test_update_changes_labels_but_no_range(tenant):
 def test_reserve_fills_in_blanks_and_refuses_duplicates(tenant):
     tenant.networks.create("lan", **RANGES)
     assert state(tenant.reserve("lan", "auto", labels={"a": "1"})) == "RESERVING_NETWORK_INTERFACE"
-    chosen = {"hardware_address": "52:54:00:00:00:07", "ipv4_address": "10.7.0.77", "ipv6_address": "fd00:7::77"}
+    chosen = {"hardware_address": "52:54:00:00:00:07", "ipv4_address": "10.7.0.77",
+              "ipv6_address": "fd00:7::77"}
     tenant.reserve("lan", "fixed", **chosen)
     interfaces = tenant.interfaces("lan")
     assert {field: getattr(interfaces["fixed"], field) for field in chosen} == chosen
@@ -71,8 +76,10 @@ def test_reserve_fills_in_blanks_and_refuses_duplicates(tenant):
 
     for code, field, value in [
             ("ALREADY_EXISTS", "hardware_address", chosen["hardware_address"]),
-            ("RESOURCE_EXHAUSTED", "ipv4_address", "10.7.0.77"), ("RESOURCE_EXHAUSTED", "ipv6_address", "fd00:7::77"),
-            ("INVALID_ARGUMENT", "ipv4_address", "10.8.0.2"), ("INVALID_ARGUMENT", "hardware_address", "52:54")]:
+            ("RESOURCE_EXHAUSTED", "ipv4_address", "10.7.0.77"),
+            ("RESOURCE_EXHAUSTED", "ipv6_address", "fd00:7::77"),
+            ("INVALID_ARGUMENT", "ipv4_address", "10.8.0.2"),
+            ("INVALID_ARGUMENT", "hardware_address", "52:54")]:
         with refused(code, field):
             tenant.reserve("lan", "other", **{field: value})
     with refused("ALREADY_EXISTS", "auto"):
@@ -103,11 +110,32 @@ def test_two_networks_each_have_an_eth0(tenant):
     assert tenant.interfaces("two") == {}
 
 
+def test_a_native_port_never_gives_a_network_two_interfaces_of_one_name(tenant):
+    for name in ("one", "two"):
+        tenant.networks.create(name, **RANGES)
+        tenant.reserve(name, "eth0")
+    tenant.release("one", "eth0")
+    tenant.networks.wait("one")
+    tenant.daemon.api.create("port", "eth0", project=tenant.project, network="two")
+    names = list(tenant.interfaces("two"))
+    assert len(names) == 2
+    for name in reversed(names):
+        tenant.release("two", name)
+    assert tenant.interfaces("two") == {}
+
+
+def test_too_many_interfaces_for_one_request_leave_nothing(tenant):
+    with refused("INVALID_ARGUMENT", "smaller steps"):
+        tenant.networks.create("lan", **RANGES, network_interfaces=[{"name": f"n{n}"} for n in range(40)])
+    assert tenant.networks.names() == []
+
+
 def test_a_shared_network_shows_each_project_its_own_interfaces(tenant):
     daemon = tenant.daemon
     daemon.api.create("network", "campus", shared=True)
     daemon.api.create("port", "private", network="campus")
-    assert [interface.name for interface in tenant.reserve("default/campus", "mine").network_interfaces] == ["mine"]
+    shown = tenant.reserve("default/campus", "mine")
+    assert [interface.name for interface in shown.network_interfaces] == ["mine"]
     assert not tenant.api.GetNetwork(project="default", name="campus").network_interfaces
     assert list(N0stack(daemon, "default").interfaces("campus")) == ["private"]
     with refused("NOT_FOUND"):

@@ -130,3 +130,18 @@ def test_an_outside_operator_reports_the_power(parties):
     tenant.create("ours", **SAMPLES["vms"])
     with refused("FAILED_PRECONDITION", "run by Tutti"):
         operator.call("Change*RunningState", "ours", is_running=True)
+
+
+def test_a_lease_on_work_of_ours_guards_it_until_it_expires_and_completes_nothing(start_daemon):
+    client = N0stack.new_tenant(start_daemon())
+    tenant, operator = client.disks, client.as_operator().disks
+    tenant.send("Upload*", "it", {})
+    assert state(operator.propose("it", 0)) == "UPLOADING"
+    operator.propose("it", 600, is_disabled_cancel=True)
+    with refused("FAILED_PRECONDITION", "disabled"):
+        tenant.call("Cancel*Operation", "it")
+
+    end = operator.propose("it", 1, is_disabled_cancel=True).operation.locked_until.seconds
+    wait_until(lambda: time.time() > end + 1)
+    tenant.call("Cancel*Operation", "it")
+    assert "cancelled" in tenant.wait("it", "FAILED").annotations[FAILURE]

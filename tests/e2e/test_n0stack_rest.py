@@ -58,7 +58,8 @@ def test_block_storages(tenant):
     copy = {"block_storage": {"name": "copy"}, "source_block_storage_name": "data"}
     assert disks("POST", ":clone", copy).ok()["state"] == "CLONING"
     with Mirror() as mirror:
-        disks("POST", ":fetch", {"block_storage": {"name": "got"}, "source_url": mirror.add("/a", sample_disk())}).ok()
+        url = mirror.add("/disk", sample_disk())
+        disks("POST", ":fetch", {"block_storage": {"name": "got"}, "source_url": url}).ok()
         assert disks.available("got")["bytes"] == str(4 * MIB)
     assert disks("POST", ":upload", {"name": "sent"}).ok()["upload_url"].startswith("https://")
     disks("POST", "/sent:cancel", {}).ok()

@@ -45,7 +45,8 @@ def upload(tenant, name, data):
 
 
 def test_create_makes_a_blank_disk_that_the_cli_sees(tenant, disks):
-    created = disks.send("Create*", "data", {"bytes": MIB, "labels": {"Team": "A b"}, "annotations": {"x": "y"}})
+    fields = {"bytes": MIB, "labels": {"Team": "A b"}, "annotations": {"x": "y"}}
+    created = disks.send("Create*", "data", fields)
     assert state(created) == "CREATING"
     request = message(f"{PACKAGE}.CreateBlockStorageRequest")
     assert created.operation.operation_request.Unpack(request) and request.block_storage.bytes == MIB
@@ -164,7 +165,8 @@ def test_update_grows_and_replaces_only_what_the_mask_names(tenant, disks):
     for size in (0, MIB):
         with refused("INVALID_ARGUMENT", "shrink"):
             disks.update("data", bytes=size)
-    for path, word in (("colour", "unknown"), ("state", "read-only"), ("name", "read-only"), ("labels.a", "whole")):
+    for path, word in (("colour", "unknown"), ("state", "read-only"), ("name", "read-only"),
+                       ("labels.a", "whole")):
         with refused("INVALID_ARGUMENT", path, word):
             disks.update("data", [path])
 

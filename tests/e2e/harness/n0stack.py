@@ -61,15 +61,16 @@ class Kind:
         return [item.name for item in getattr(self.rpc("List*s")(project=self.project), f"{self.field}s")]
 
     def propose(self, name: str, seconds: int, peer: str = "peer-1", **fields: Any) -> Any:
-        return self.call("Propose*Operation", name, lock_for_seconds=seconds, proposing_peer_token=peer, **fields)
+        return self.call("Propose*Operation", name, lock_for_seconds=seconds, proposing_peer_token=peer,
+                         **fields)
 
     def wait(self, name: str, expected: str = "AVAILABLE") -> Any:
         """Waits for a steady state, which must be this one."""
         def steady() -> Any:
-            resource = self.get(name)
-            return [resource] if resource.state < FIRST_UNSTEADY_STATE else []
+            found = self.get(name)
+            return found if found.state < FIRST_UNSTEADY_STATE else None
 
-        (resource,) = wait_until(steady, f"{self.field} {name} to settle")
+        resource: Any = wait_until(steady, f"{self.field} {name} to settle")
         assert state(resource) == expected, resource
         return resource
 
