@@ -52,7 +52,8 @@ def failure(cloud, url, api=None, project="", size_bytes=0, **source):
     """Why the fetch fails. It must leave no file, and a volume that can be deleted."""
     api = api or cloud.api
     before = pool_files(cloud)
-    api.create("volume", "v", project=project, wait=False, size_bytes=size_bytes, source={"url": url, **source})
+    api.create("volume", "v", project=project, wait=False, size_bytes=size_bytes,
+               source={"url": url, **source})
     reason = api.wait_failed("volume", "v", project)
     assert pool_files(cloud) == before
     api.delete("volume", "v", project)
@@ -69,6 +70,12 @@ def test_formats_and_compressions_give_the_same_disk(cloud, mirror, tmp_path, im
     assert contents == DISK
     assert (volume.status.size_bytes, volume.status.source_format) == (len(DISK), image_format)
     assert volume.status.operation.verb == "fetch"
+
+
+def test_an_iso_is_kept_as_it_is(cloud, mirror, tmp_path):
+    (tmp_path / "note").write_text("hello")
+    iso = run("xorriso", "-as", "mkisofs", tmp_path / "note", text=False).stdout
+    assert fetch(cloud.api, mirror.add("/cd.iso.gz", gzip.compress(iso)))[1] == iso
 
 
 def test_a_smaller_image_is_grown_after_redirects(cloud, mirror):
@@ -97,7 +104,7 @@ def test_a_file_that_changed_between_attempts_is_fetched_afresh(cloud, mirror):
 
 
 def test_a_connection_that_is_always_cut_is_given_up(cloud, mirror):
-    url = mirror.add("/disk", lambda request: request.reply(DISK[:MIB], headers={"Content-Length": len(DISK)}))
+    url = mirror.add("/disk", lambda request: request.reply(DISK[:MIB], 200, {"Content-Length": len(DISK)}))
     assert "connection was cut" in failure(cloud, url)
     assert len(mirror.requests) == 4
 
@@ -107,6 +114,7 @@ def test_bad_files_fail_with_their_cause(cloud, mirror, tmp_path):
     assert len(mirror.requests) == 1
     assert "web page" in failure(cloud, mirror.add("/page", b"<!DOCTYPE html><p>Please sign in"))
     assert f"checksum is sha256:{SHA256}" in failure(cloud, mirror.add("/disk", DISK), checksum="0" * 64)
+    assert "certificate" in failure(cloud, f"https://{cloud.http_address}/")
     assert "redirects" in failure(cloud, mirror.redirect("/loop", "/loop"))
     bomb = mirror.add("/bomb", gzip.compress(b"x" * MIB) * 1000)
     assert "once decompressed: the image is larger than" in failure(cloud, bomb)
@@ -156,6 +164,22 @@ def test_progress_shows_and_cancel_cleans_up(cloud, mirror):
     cloud.api.delete("volume", "v")
 
 
+def test_slow_servers_hold_up_only_their_own_project(cloud, alice):
+    ended = threading.Event()
+    names = [f"slow-{number}" for number in range(5)]
+    with Mirror(ALLOWED) as server:
+        url = server.add("/slow", lambda request: ended.wait(PATIENCE) and request.reply(DISK))
+        for name in names:
+            alice.create("volume", name, project="alice", wait=False, source={"url": url})
+        wait_until(lambda: len(server.requests) == 3, "three fetches")
+        assert fetch(cloud.api, "file:///bin/sh")[1].startswith(b"\x7fELF")
+        assert len(server.requests) == 3
+        ended.set()
+        for name in names:
+            alice.wait_ready("volume", name, "alice")
+            alice.delete("volume", name, "alice")
+
+
 def test_only_administrators_fetch_files(cloud, alice, tmp_path):
     (tmp_path / "my disk").write_bytes(DISK)
     url = (tmp_path / "my disk").as_uri()
@@ -173,7 +197,7 @@ def test_tenants_cannot_fetch_from_the_host(cloud, alice, mirror, outside, tmp_p
                            (f"http://localhost:{mirror.port}/disk", "loopback"),
                            (own.add("/disk", DISK), "address of the host"),
                            (public.redirect("/to-loopback", local), "loopback"),
-                           (public.redirect("/to-file", (tmp_path / "disk").as_uri()), "only http and https")):
+                           (public.redirect("/to-file", f"file://{tmp_path}/disk"), "only http and https")):
             assert cause in failure(cloud, url, alice, "alice"), url
         sums = mirror.add("/sums", SHA256.encode())
         assert "loopback" in failure(cloud, public.add("/disk", DISK), alice, "alice", checksum_url=sums)
@@ -197,6 +221,15 @@ def test_the_catalogue_checks_the_publishers_list(cloud, alice, mirror, tmp_path
 
     alice.create("volume", "good", project="alice", source={"catalog": "debian:12"})
     assert read_volume(alice, "good", "alice") == DISK
+
+    mirror.requests.clear()
+    for name in ("first", "second"):
+        alice.LaunchVm(vm={"metadata": {"project": "alice", "name": name},
+                           "spec": {"power": "STOPPED", "memory_bytes": 128 * MIB}}, image="debian:12")
+        root = alice.get("vm", name, "alice").spec.volumes[0]
+        alice.wait_ready("volume", root, "alice")
+        assert read_volume(alice, root, "alice") == DISK
+    assert [request.path for request in mirror.requests] == ["/SHA512SUMS", "/debian.qcow2"]
 
     mirror.add("/debian.qcow2", convert(sample_disk(2), tmp_path, "qcow2"))
     alice.create("volume", "bad", project="alice", wait=False, source={"catalog": "debian:12"})

@@ -26,11 +26,11 @@ def upload_link(daemon, name, **spec):
 
 def begin_put(daemon, url):
     """Sends the first MiB of DISK."""
-    before = pool_files(daemon)
     parts = urlsplit(url)
-    connection = http.client.HTTPSConnection(parts.netloc, context=ssl.create_default_context(cafile=daemon.ca_file))
-    connection.request("PUT", url.split(parts.netloc, 1)[1], DISK[:MIB], {"Content-Length": str(len(DISK))})
-    wait_until(lambda: any(0 < path.stat().st_size <= MIB for path in pool_files(daemon) | before), "the first bytes")
+    trust = ssl.create_default_context(cafile=daemon.ca_file)
+    connection = http.client.HTTPSConnection(parts.netloc, context=trust)
+    connection.request("PUT", parts.path, DISK[:MIB], {"Content-Length": str(len(DISK))})
+    wait_until(lambda: any(0 < path.stat().st_size <= MIB for path in pool_files(daemon)), "the first bytes")
     return connection
 
 
@@ -116,7 +116,8 @@ def test_links_and_abandoned_uploads_expire(start_daemon):
 
 def test_transfers_take_constant_memory(cloud, tmp_path):
     def peak():
-        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{cloud.process.pid}/status").read_text())[1]) << 10
+        status = Path(f"/proc/{cloud.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s+(\d+)", status)[1]) << 10
 
     (tmp_path / "large").write_bytes(DISK[:MIB] * 300)
     before = peak()

@@ -1,5 +1,6 @@
 """Pools, volumes, images and snapshots with no guest: clones, quotas, holds, sharing and crashes."""
 
+import grpc
 import pytest
 from harness import refused, wait_until
 from harness.disks import MIB, Mirror, convert, pool_files, put_volume, read_volume, sample_disk, tenant
@@ -57,7 +58,7 @@ def test_quota_counts_snapshots_images_and_sizes_that_are_found_out_late(daemon)
     assert used(daemon, "alice", "ssd_bytes") == 12 * MIB
     with refused("RESOURCE_EXHAUSTED", "ssd_bytes"):
         alice.update("volume", "v", project="alice", size_bytes=7 * MIB)
-    with pytest.raises(Exception, match="quota"):
+    with pytest.raises(grpc.RpcError, match="quota"):
         put_volume(alice, "late", DISK, "alice")
     assert "quota" in alice.wait_failed("volume", "late", "alice")
     assert used(daemon, "alice", "ssd_bytes") == 12 * MIB
@@ -73,7 +74,7 @@ def test_a_shared_image_can_be_cloned_but_not_changed_by_others(daemon):
 
     daemon.api.update("image", "base", shared=True)
     alice.create("volume", "mine", project="alice", source={"image": "default/base"})
-    with pytest.raises(Exception, match="PERMISSION_DENIED|NOT_FOUND"):
+    with pytest.raises(grpc.RpcError, match="PERMISSION_DENIED|NOT_FOUND"):
         alice.delete("image", "base", "default")
     with refused("PERMISSION_DENIED"):
         alice.create("image", "own", project="alice", shared=True, source={"volume": "mine"})
@@ -111,13 +112,14 @@ def test_a_kill_at_any_step_loses_and_leaks_nothing(daemon, tmp_path):
         assert read_volume(api, "flat") == DISK and read_volume(api, "blank") == bytes(2 * MIB)
         for kind in ("volume", "snapshot", "image"):
             for resource in api.list(kind):
-                survive(lambda: api.find(kind, resource.metadata.name) and api.delete(kind, resource.metadata.name))
+                name = resource.metadata.name
+                survive(lambda: api.find(kind, name) and api.delete(kind, name))
         assert not pool_files(daemon)
 
     def survive(request):
         try:
             request()
-        except Exception:
+        except grpc.RpcError:
             assert daemon.wait_exit() != 0
             daemon.start()
             crashes.append(request)

@@ -46,19 +46,34 @@ class DownloadStream : public std::enable_shared_from_this<DownloadStream> {
   DownloadStream(storage::Transfers& transfers, std::shared_ptr<Call> call, storage::Grant grant)
       : transfers_(transfers), call_(std::move(call)), grant_(std::move(grant)) {}
 
-  void Begin() {
-    StatusOr<std::unique_ptr<storage::Download>> download = transfers_.BeginDownload(grant_);
-    if (absl::IsUnavailable(download.status()) && !call_->ended()) {
-      return call_->Post([self = shared_from_this()] { self->Begin(); });
-    }
-    transfers_.EndDownloads(grant_);
+  // Tries now, and again whenever the volume changes, until it can be read.
+  void Begin(core::Changes& changes) {
+    const auto retry = [weak = weak_from_this(), call = call_,
+                        key = grant_.key](const core::ChangeNotice& notice) {
+      if (notice.key != key || notice.progress_only) return;
+      call->Post([weak] {
+        if (const auto self = weak.lock()) self->TryToOpen();
+      });
+    };
+    call_->OnEnd([self = shared_from_this(), subscription = changes.Subscribe(retry)](const Status&) {
+      self->transfers_.EndDownloads(self->grant_);
+    });
+    TryToOpen();
+  }
+
+ private:
+  void TryToOpen() {
+    const std::lock_guard lock(opening_);
+    if (download_ || call_->ended()) return;
+    StatusOr<std::unique_ptr<storage::Download>> download = transfers_.BeginDownload(grant_, 0s);
+    if (absl::IsUnavailable(download.status())) return;
     if (!download.ok()) return call_->Finish(download.status());
     download_ = *std::move(download);
+    transfers_.EndDownloads(grant_);  // The files are open, and stay readable without the pin.
     chunk_.set_size_bytes(download_->size());
     SendNext();
   }
 
- private:
   // The last chunk is empty, so that even a blank volume tells its size.
   Status FillChunk() {
     ASSIGN_OR_RETURN(const int64_t offset, download_->NextData(chunk_.offset() + std::ssize(chunk_.data())));
@@ -78,6 +93,7 @@ class DownloadStream : public std::enable_shared_from_this<DownloadStream> {
   storage::Transfers& transfers_;
   std::shared_ptr<Call> call_;
   storage::Grant grant_;
+  std::mutex opening_;  // Guards download_ until it is set. From then on there is one step at a time.
   std::unique_ptr<storage::Download> download_;
   v1::DownloadChunk chunk_;
 };
@@ -107,7 +123,7 @@ void AddTransferMethods(MethodTable& table, storage::Transfers& transfers) {
     const auto grant =
         storage::GrantToCaller(reader, core::KeyFor<v1::Volume>(request.project(), request.name()));
     if (!grant.ok()) return call->Finish(grant.status());
-    std::make_shared<DownloadStream>(transfers, call, *grant)->Begin();
+    std::make_shared<DownloadStream>(transfers, call, *grant)->Begin(cloud.changes());
   };
   table.Async<v1::GetRequest>("tutti.v1.VolumeService.DownloadVolume", Permission::kEditor, download);
 }

@@ -55,7 +55,7 @@ void AddTransferRoutes(http::Routes& routes, core::Cloud& cloud, storage::Transf
   });
   routes.Add("GET", storage::kDownloadPath, [&](const http::Request& request) -> StatusOr<http::Reply> {
     ASSIGN_OR_RETURN(const storage::Grant grant, GrantIn(cloud, request, storage::kDownloadPath));
-    ASSIGN_OR_RETURN(auto download, transfers.BeginDownload(grant));
+    ASSIGN_OR_RETURN(auto download, transfers.BeginDownload(grant, 5s));
     http::Fields headers = {
         {"Content-Type", "application/octet-stream"},
         {"Content-Disposition", fmt::format("attachment; filename=\"{}.img\"", grant.key.name)},

@@ -28,6 +28,8 @@ Status AddPin(core::Transaction& txn, DiskState& disk, int64_t id, Time expiry) 
         "no room for a copy; begin again with a new link");
   }
   ASSIGN_OR_RETURN(const bool ready, CanCapture(txn, disk));
+  if (!disk.has_contents())
+    return FailedPrecondition("{} has no contents yet; wait until it is READY", disk.key.ToString());
   if (!ready) return OkStatus();
   auto& pins = *disk.record.mutable_pins();
   if (pins.size() >= (disk.flat ? kMostFlatPins : kMostPins)) {

@@ -20,7 +20,7 @@ void VisitBy(Agenda& agenda, const google::protobuf::Timestamp& time) {
   agenda.next_visit = std::min(agenda.next_visit.value_or(Time::max()), core::FromTimestamp(time));
 }
 
-NextTask AdvanceImport(Time now, const DiskState& disk, const Layer& received, Agenda& agenda) {
+NextTask AdvanceImport(Time now, const DiskState& disk, const Layer& received) {
   const records::Disk::Import& import = disk.record.import();
   if (!import.failure().empty()) return InvalidArgument("{}", import.failure());
   if (import.arrived()) return Task{Task::Type::kInspect, received};
@@ -28,12 +28,12 @@ NextTask AdvanceImport(Time now, const DiskState& disk, const Layer& received, A
   if (now >= core::FromTimestamp(import.expire_time())) {
     return FailedPrecondition("no upload arrived in time; delete it, create it again and send the file");
   }
-  VisitBy(agenda, import.expire_time());
+
   return WaitFor("the upload");
 }
 
 // Brings about the first contents, or restored ones.
-NextTask AdvanceNext(core::Transaction& txn, DiskState& disk, Agenda& agenda) {
+NextTask AdvanceNext(core::Transaction& txn, DiskState& disk) {
   if (!disk.has_contents() && disk.record.next().empty()) {
     RETURN_IF_ERROR(BeginContents(txn, disk));
     if (disk.record.next().empty()) return WaitFor("the source");
@@ -42,7 +42,7 @@ NextTask AdvanceNext(core::Transaction& txn, DiskState& disk, Agenda& agenda) {
   ASSIGN_OR_RETURN(std::optional<Task> task, TaskFor(txn, disk.record.next()));
   if (task) return task;
   ASSIGN_OR_RETURN(const Layer next, LoadLayer(txn, disk.record.next()));
-  if (next.format().empty()) return AdvanceImport(txn.now(), disk, next, agenda);
+  if (next.format().empty()) return AdvanceImport(txn.now(), disk, next);
   if (next.state() == Layer::WRITABLE && next.size_bytes() < disk.size_bytes)
     return GrowTo(next, disk.size_bytes);
   disk.record.set_top(next.id());
@@ -116,7 +116,7 @@ NextTask AdvanceContents(core::Transaction& txn, DiskState& disk, Agenda& agenda
   ASSIGN_OR_RETURN(std::optional<Task> task,
                    disk.has_contents() ? TaskFor(txn, disk.record.top()) : std::nullopt);
   if (task) return task;
-  ASSIGN_OR_RETURN(task, AdvanceNext(txn, disk, agenda));
+  ASSIGN_OR_RETURN(task, AdvanceNext(txn, disk));
   if (task) return task;
   RETURN_IF_ERROR(AdvanceFlattening(txn, disk, agenda));
   return AdvanceSize(txn, disk);

@@ -31,7 +31,7 @@ struct Agenda {
   std::optional<Task> task;
   // Copies that no operation waits for. If one fails, GiveUpCopy.
   std::vector<Layer> background_copies;
-  // When something expires.
+  // When a pin expires, or flattening is to be tried again.
   std::optional<Time> next_visit;
 };
 

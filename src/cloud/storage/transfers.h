@@ -60,8 +60,8 @@ class Transfers {
   virtual ~Transfers() = default;
   // `size_bytes` is that of the file, or zero if it is not known.
   virtual StatusOr<std::unique_ptr<Upload>> BeginUpload(const Grant& grant, int64_t size_bytes) = 0;
-  // UNAVAILABLE if the volume could not be captured within some seconds; ask again with the same grant.
-  virtual StatusOr<std::unique_ptr<Download>> BeginDownload(const Grant& grant) = 0;
+  // UNAVAILABLE if the volume could not be captured within `patience`; ask again with the same grant.
+  virtual StatusOr<std::unique_ptr<Download>> BeginDownload(const Grant& grant, Duration patience) = 0;
   // The grant will not be used again, so its contents need not be kept.
   virtual void EndDownloads(const Grant& grant) = 0;
 };

@@ -19,7 +19,7 @@ StatusOr<bool> AwaitResource(core::Cloud& cloud, const core::Key& key, Duration 
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (true) {
     ASSIGN_OR_RETURN(const bool holds, condition());
-    if (holds) return true;
+    if (holds || std::chrono::steady_clock::now() >= deadline) return holds;
     std::unique_lock lock(mutex);
     if (!wake.wait_until(lock, deadline, [&] { return std::exchange(changed, false); })) return false;
   }

@@ -36,9 +36,10 @@ class LocalTransfers final : public storage::Transfers {
     return BeginLocalUpload(cloud_, disks_, grant, size_bytes, std::move(turn));
   }
 
-  StatusOr<std::unique_ptr<storage::Download>> BeginDownload(const storage::Grant& grant) override {
+  StatusOr<std::unique_ptr<storage::Download>> BeginDownload(const storage::Grant& grant,
+                                                             Duration patience) override {
     std::optional<storage::PinnedDisk> pinned;
-    RETURN_IF_ERROR(AwaitResource(cloud_, grant.key, 15s, [&]() -> StatusOr<bool> {
+    RETURN_IF_ERROR(AwaitResource(cloud_, grant.key, patience, [&]() -> StatusOr<bool> {
       ASSIGN_OR_RETURN(pinned, cloud_.Commit(core::Caller::System(), [&](core::Transaction& txn) {
         return storage::PinVolume(txn, grant.key, grant.uid, grant.id, grant.expiry);
       }));

@@ -25,11 +25,11 @@ std::string ActivityOf(const Task& task) {
 }
 
 std::optional<Duration> NextVisitIn(Pass& pass, const storage::Agenda& agenda) {
-  if (agenda.next_visit)
-    return std::max<Duration>(*agenda.next_visit - pass.reader().cloud().clock().Now(), 10ms);
-  // Most of what is waited for wakes us, but not, for instance, a layer whose volume has been deleted.
-  if (agenda.task && agenda.task->type == Task::Type::kWait) return 2s;
-  return std::nullopt;
+  // Most of what a task waits for wakes us, but not a turn to fetch, or a layer whose volume has been
+  // deleted.
+  if (agenda.task) return 1s;
+  if (!agenda.next_visit) return std::nullopt;
+  return std::max<Duration>(*agenda.next_visit - pass.reader().cloud().clock().Now(), 10ms);
 }
 
 }  // namespace
@@ -68,6 +68,8 @@ StatusOr<bool> DiskWorker::Do(Pass& pass, const Task& task) const {
 }
 
 StatusOr<bool> DiskWorker::Fetch(Pass& pass, const std::string& layer_id, const Path& path) const {
+  const std::shared_ptr<void> turn = fetch_turns_.Take(pass.key().project, layer_id);
+  if (!turn) return false;
   ASSIGN_OR_RETURN(const storage::DiskState disk, storage::LoadDisk(pass.reader(), pass.key()));
   ASSIGN_OR_RETURN(const storage::ImportLimit limit, storage::LimitOfImport(pass.reader(), disk));
   const records::Disk::Import& import = disk.record.import();
@@ -76,7 +78,7 @@ StatusOr<bool> DiskWorker::Fetch(Pass& pass, const std::string& layer_id, const 
                                      .expectation = {import.checksum(), limit.bytes, limit.name},
                                      .guarded = !disk.record.unguarded(),
                                      .allowed_ranges = policy_.allowed_ranges};
-  const auto fetch = [&disks = disks_, request, path](const images::Work& work) {
+  const auto fetch = [&disks = disks_, request, path, turn](const images::Work& work) {
     return disks.Fetch(request, path, work);
   };
   ASSIGN_OR_RETURN(const bool fetched, RunDiskJob(pass, "fetch " + layer_id, "downloading", fetch));

@@ -5,6 +5,7 @@
 #include "cloud/storage/tasks.h"
 #include "drivers/images/disks.h"
 #include "reconcile/framework/reconciler.h"
+#include "reconcile/storage/fetch_turns.h"
 
 namespace tutti::reconcile {
 
@@ -33,6 +34,7 @@ class DiskWorker {
 
   images::Disks& disks_;
   FetchPolicy policy_;
+  mutable FetchTurns fetch_turns_;
 };
 
 template <class R>

@@ -11,6 +11,7 @@ from .client import Client
 from .commands import Result, run
 from .daemon import Daemon
 from .machine import Machine
+from .tenants import enrol
 
 MIB = 1 << 20
 
@@ -47,14 +48,13 @@ def pool_files(daemon: Daemon) -> set[Path]:
 
 def curl(daemon: Daemon, *arguments: object, **options: Any) -> Result:
     """Uses a signed link. The output is bytes, and an HTTP error is a failure."""
-    return run("curl", "-sS", "--fail-with-body", "--cacert", daemon.ca_file, *arguments, text=False, **options)
+    return run("curl", "-sS", "--fail-with-body", "--cacert", daemon.ca_file, *arguments,
+               text=False, **options)
 
 
 def tenant(daemon: Daemon, name: str) -> Client:
     """The client of a new account that owns the project of the same name."""
-    daemon.cli("account", "create", name)
-    daemon.cli("project", "create", name, "--owner", name)
-    return daemon.connect(daemon.cli("token", "create", "--account", name).stdout.strip())
+    return daemon.connect(enrol(daemon, name))
 
 
 class Request(http.server.BaseHTTPRequestHandler):
@@ -73,7 +73,8 @@ class Request(http.server.BaseHTTPRequestHandler):
     def reply(self, body: bytes, status: int = 200, headers: Optional[dict[str, object]] = None) -> None:
         """A Content-Length in `headers` may promise more than is sent."""
         self.send_response(status)
-        for name, value in {"Content-Length": len(body), **(headers or {})}.items():
+        fields: dict[str, object] = {"Content-Length": len(body)}
+        for name, value in (fields | (headers or {})).items():
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(body)

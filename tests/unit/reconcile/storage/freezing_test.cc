@@ -116,7 +116,7 @@ TEST_F(FreezingTest, ADownloadKeepsItsContentsOrIsRefused) {
     EXPECT_EQ(rig_.Read(grants.emplace_back(rig_.GrantFor("a")))[0], byte);
   }
   EXPECT_EQ(rig_.Read(grants[1])[0], '1');
-  EXPECT_ERROR(rig_.transfers->BeginDownload(grants[0]), kFailedPrecondition, "new link");
+  EXPECT_ERROR(rig_.transfers->BeginDownload(grants[0], 1min), kFailedPrecondition, "new link");
 }
 
 }  // namespace

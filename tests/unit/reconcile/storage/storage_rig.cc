@@ -62,7 +62,7 @@ Grant StorageRig::GrantFor(const std::string& volume) {
 }
 
 std::string StorageRig::Read(const Grant& grant) {
-  const std::unique_ptr<Download> download = Must(transfers->BeginDownload(grant));
+  const std::unique_ptr<Download> download = Must(transfers->BeginDownload(grant, 1min));
   std::string contents(download->size(), '?');
   EXPECT_OK(download->ReadAt(0, contents));
   return contents;

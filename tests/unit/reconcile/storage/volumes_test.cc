@@ -69,6 +69,7 @@ TEST_F(VolumesTest, TheSourceOfACloneCanBeDeletedAtOnce) {
   rig_.MakeVolume("flat", fmt::format("flat: true source {{url: '{}'}}", SaveImage(cloud_)));
   ASSERT_OK(rig_.CreateVolume("clone", "source {volume: 'flat'}"));
   rig_.Remove(VolumeNamed("flat"));
+  rig_.AwaitReady(VolumeNamed("clone"));
   EXPECT_TRUE(rig_.Read("clone") == std::string(kMiB, 'q'));
 }
 
