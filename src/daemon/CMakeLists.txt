@@ -1,6 +1,7 @@
 tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_http
+  api_junimo
   api_n0stack
   api_native
   api_rest
@@ -10,6 +11,7 @@ tutti_library(daemon
   live_storage
   reconcile_compute
   reconcile_framework
+  reconcile_hosting
   reconcile_network
   reconcile_storage
   store_sqlite

@@ -45,6 +45,8 @@ Status AccessPart::Start(Wiring& wiring) {
   return listeners_.Start(wiring);
 }
 
+iam::Logins& AccessPart::logins() { return identity_->logins; }
+
 void AccessPart::Stop() {
   // A gRPC server waits for its open calls, so the queued logins must be dropped first.
   identity_.reset();

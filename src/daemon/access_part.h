@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "cloud/iam/logins.h"
 #include "daemon/listeners.h"
 #include "daemon/part.h"
 
@@ -17,6 +18,9 @@ class AccessPart final : public Part {
   Status Wire(Wiring& wiring) override;
   Status Start(Wiring& wiring) override;
   void Stop() override;
+
+  // Valid from Wire until Stop.
+  iam::Logins& logins();
 
  private:
   struct Identity;

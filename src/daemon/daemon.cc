@@ -15,6 +15,7 @@
 #include "daemon/access_part.h"
 #include "daemon/compute_part.h"
 #include "daemon/core_part.h"
+#include "daemon/hosting_part.h"
 #include "daemon/n0stack_part.h"
 #include "daemon/network_part.h"
 #include "daemon/step_hooks.h"
@@ -42,9 +43,10 @@ struct DaemonSettings {
   std::string log_level = "info";
 };
 
-// In the order in which they are wired and started. Access is last, as it opens the listeners.
+// In the order in which they are wired and started. Access opens the listeners, so the parts after it
+// have nothing to start.
 struct Parts {
-  std::vector<Part*> all() { return {&core, &network, &storage, &compute, &n0stack, &access}; }
+  std::vector<Part*> all() { return {&core, &network, &storage, &compute, &n0stack, &access, &hosting}; }
 
   CorePart core;
   NetworkPart network;
@@ -52,6 +54,7 @@ struct Parts {
   ComputePart compute{network};
   N0stackPart n0stack;
   AccessPart access;
+  HostingPart hosting{access};
 };
 
 // Returns the signals that stop the daemon, blocked. Runs before any thread exists.

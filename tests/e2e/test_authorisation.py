@@ -24,7 +24,8 @@ ABOUT_THE_CALLER = {"WhoAmI", "Logout"}
 # Everybody may call these, and sees only what is public or their own.
 OPEN_READS = {"GetServerInfo", "ListProjects", "WatchProjects", "ListAccounts", "WatchAccounts", "ListTokens",
               "GetPool", "ListPools", "WatchPools", "GetCatalogEntry", "ListCatalogEntries",
-              "WatchCatalogEntries", "ListHosts", "WatchHosts"}
+              "WatchCatalogEntries", "ListHosts", "WatchHosts", "GetServerTemplate",
+              "ListServerTemplates", "WatchServerTemplates"}
 READS = re.compile(r"Get|List|Watch|Read|Inspect|Diagnose")
 
 METHODS = [method for method in schema.methods() if not method.service.startswith("grpc.")]
@@ -61,9 +62,10 @@ class World:
         for project in (VICTIM, "intruder"):
             fill_with_samples(daemon, project)
         self.victims_number = daemon.api.get("account", VICTIM).metadata.number
+        self.victims_server = daemon.api.get("hosted-server", VICTIM, VICTIM).metadata.number
         self.global_names = {
             f"{schema.NATIVE}.{schema.kinds()[kind].title}Service": daemon.api.list(kind)[0].metadata.name
-            for kind in ("pool", "host", "catalog-entry")}
+            for kind in ("pool", "host", "catalog-entry", "server-template")}
         self.global_names["tutti.v1.TokenService"] = daemon.api.CreateToken(account=VICTIM).name
         wait_until(lambda: time.time() > expired.expire_time.seconds + 1)
 
@@ -75,6 +77,7 @@ class World:
     def _aim(self, request, project, name):
         number = self.victims_number if project == VICTIM else 999999
         values = {"project": project, "account": project, "name": name, "account_id": number,
+                  "admin_account_id": number, "server_id": self.victims_server if project == VICTIM else 999999,
                   "network_name": name, "network_interface_name": name}
         for field in request.DESCRIPTOR.fields:
             if field.name == "update_mask":
@@ -125,6 +128,7 @@ def test_another_tenants_resource_looks_like_one_that_does_not_exist(world):
         for real, unreal in zip(world.outcomes("intruder", method), imagined):
             assert real.code in ("NOT_FOUND", "PERMISSION_DENIED"), real
             disguised = real.text.replace(VICTIM, ABSENT).replace(f" {world.victims_number} ", " 999999 ")
+            disguised = disguised.replace(f"server number {world.victims_server} ", "server number 999999 ")
             assert (real.code, disguised) == (unreal.code, unreal.text), (real, unreal)
 
     check_each([method for method in AIMED if method.name not in OPEN_READS], check)
@@ -155,7 +159,8 @@ def test_lists_and_watches_show_nothing_of_another_tenant(world):
 
 def test_a_viewer_cannot_write(world):
     # A viewer sees what is in the project, so there NOT_FOUND would mean that the request missed its target.
-    hidden = ("tutti.v1.AccountService", "tutti.v1.TokenService", "tutti.v1.AuthService")
+    hidden = ("tutti.v1.AccountService", "tutti.v1.TokenService", "tutti.v1.AuthService",
+              "junimohost.accounts.v1.AccountService", "junimohost.provisioner.v1.ProvisionerService")
 
     def check(method):
         refusals = {"PERMISSION_DENIED", "NOT_FOUND"} if method.service in hidden else {"PERMISSION_DENIED"}

@@ -15,6 +15,8 @@ std::vector<Entry> AllEntries() {
       {{"volume", "import", [] { return ImportCommand(NounNamed("volume")); }}, {}},
       {{"volume", "download", VolumeDownloadCommand}, {}},
       {{"image", "import", [] { return ImportCommand(NounNamed("image")); }}, {}},
+      {{"hosted-server", "logs", HostedServerLogsCommand}, {}},
+      {{"hosted-server", "download", HostedServerDownloadCommand}, {}},
       {{"doctor", "", DoctorCommand}, {"Diagnose"}},
       {{"version", "", VersionCommand}, {"GetServerInfo"}},
       {{"events", "", EventsCommand}, {"ListEvents"}},

@@ -21,6 +21,9 @@ Command VmLogsCommand();
 Command ImportCommand(const Noun& noun);
 Command VolumeDownloadCommand();
 
+Command HostedServerLogsCommand();
+Command HostedServerDownloadCommand();
+
 Command DoctorCommand();
 Command VersionCommand();
 Command EventsCommand();

@@ -6,6 +6,7 @@
 #include "base/strings.h"
 #include "cloud/core/cloud.h"
 #include "cloud/core/layout.h"
+#include "cloud/core/managed.h"
 #include "cloud/core/operations.h"
 #include "cloud/core/persist.h"
 #include "cloud/core/references.h"
@@ -138,6 +139,7 @@ StatusOr<bool> ReleaseHolder(Transaction& txn, const Resource& holder, const Key
 StatusOr<Resource> Transaction::Delete(const Key& key, const DeleteOptions& options) {
   ASSIGN_OR_RETURN(Resource resource, GetAny(key, v1::EDITOR));
   if (resource.deleting()) return resource;
+  RETURN_IF_ERROR(CheckNotManaged(caller(), resource));
   RETURN_IF_ERROR(CheckVersion(resource, options.version));
   RETURN_IF_ERROR(CheckMayInterrupt(*this, resource));
   const KindRules<Message>& rules = resource.kind().rules;

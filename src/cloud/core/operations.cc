@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "cloud/core/fields.h"
+#include "cloud/core/managed.h"
 #include "cloud/core/timestamps.h"
 
 namespace tutti::core {
@@ -40,6 +41,7 @@ Status CheckLeaseRequest(const Resource& resource, const LeaseRequest& request, 
 
 StatusOr<Resource> CancelOperation(Transaction& txn, const Key& key) {
   ASSIGN_OR_RETURN(const Resource resource, txn.GetAny(key, v1::EDITOR));
+  RETURN_IF_ERROR(CheckNotManaged(txn.caller(), resource));
   RETURN_IF_ERROR(RequireRunningOperation(resource, "cancel"));
   if (resource.deleting())
     return FailedPrecondition("{} is being deleted, which cannot be undone", key.ToString());

@@ -8,6 +8,7 @@
 #include "cloud/core/cloud.h"
 #include "cloud/core/fields.h"
 #include "cloud/core/labels.h"
+#include "cloud/core/managed.h"
 #include "cloud/core/operations.h"
 #include "cloud/core/persist.h"
 #include "cloud/core/references.h"
@@ -73,6 +74,7 @@ Status Identify(Transaction& txn, Resource& resource, const std::optional<Key>& 
 // Checks a request and lets the kind complete it.
 Status Admit(Transaction& txn, const Resource* before, Resource& after) {
   RETURN_IF_ERROR(CheckUserMetadata(after.metadata()));
+  RETURN_IF_ERROR(CheckManagedAnnotation(txn.caller(), after));
   ShortenReferences(after);
   const Resource blank(after.kind(), *after.kind().prototype);
   RETURN_IF_ERROR(
@@ -150,6 +152,7 @@ StatusOr<Resource> Transaction::CreateAny(const Message& message, const CreateOp
 
 StatusOr<Resource> Transaction::UpdateAny(const Key& key, const Edit& edit, const UpdateOptions& options) {
   ASSIGN_OR_RETURN(Resource stored, GetAny(key, v1::EDITOR));
+  RETURN_IF_ERROR(CheckNotManaged(caller(), stored));
   RETURN_IF_ERROR(CheckVersion(stored, options.version));
   if (stored.deleting()) return FailedPrecondition("{} is being deleted", key.ToString());
   Resource before = stored;

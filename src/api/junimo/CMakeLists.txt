@@ -1,0 +1,1 @@
+tutti_library(api_junimo api_transport cloud_hosting cloud_iam)

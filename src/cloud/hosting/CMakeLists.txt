@@ -1,0 +1,1 @@
+tutti_library(cloud_hosting cloud_compute cloud_iam cloud_network cloud_storage)

@@ -1,0 +1,1 @@
+tutti_library(reconcile_hosting cloud_hosting reconcile_framework)
