@@ -182,3 +182,11 @@ def test_an_accounts_keys_go_into_the_guest(shared_daemon):
     guest = shared_daemon.launch("hers", ssh_keys=[], authorized_accounts=["ada"], disk_bus="SCSI")
     assert "virtio" in guest.run("readlink /sys/block/sda")
     shared_daemon.api.delete("vm", "hers")
+
+
+@pytest.mark.full
+def test_stock_cloud_init_reads_the_seed(shared_daemon):
+    user_data = b"#cloud-config\r\nwrite_files:\r\n- {path: /etc/mark, content: from user data}\r\n"
+    guest = shared_daemon.launch("stock", image="debian", user_data=user_data)
+    assert guest.run("whoami; hostname; cat /etc/mark").splitlines() == ["root", "stock", "from user data"]
+    shared_daemon.api.delete("vm", "stock")

@@ -170,6 +170,10 @@ Status CompleteSpec(const v1::Metadata& metadata, Spec& spec) {
   RETURN_IF_ERROR(CheckList(spec.volumes(), "volumes", kMostVolumes));
   RETURN_IF_ERROR(CheckList(spec.ports(), "ports", kMostPorts));
   RETURN_IF_ERROR(CheckStopTimeout(spec.stop_timeout_seconds(), "spec.stop_timeout_seconds"));
+  if (spec.reboot_count() < 0 || spec.reboot_count() > INT32_MAX) {
+    return InvalidArgument("spec.reboot_count is {}; it must be from 0 to {}", spec.reboot_count(),
+                           INT32_MAX);
+  }
   RETURN_IF_ERROR(CheckHardware(spec));
   return CheckSeed(spec);
 }

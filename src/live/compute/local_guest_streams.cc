@@ -11,6 +11,7 @@ namespace tutti::live {
 namespace {
 
 constexpr int kDialThreads = 32;
+constexpr size_t kMostWaitingDials = 256;
 // Short, as a new attempt finds a guest that has just come up sooner than TCP's own back-off does.
 constexpr Duration kDialTimeout = 1s;
 constexpr int kIdleReadsPerCheck = 20;
@@ -81,6 +82,7 @@ void LocalGuestStreams::OpenTunnel(core::Reader& reader, const v1::TunnelVmReque
                                    std::function<void(Opened)> done) {
   const StatusOr<TunnelEnd> end = FindTunnelEnd(reader, request);
   if (!end.ok()) return done(end.status());
+  if (dialers_.backlog() > kMostWaitingDials) return done(Unavailable("too many tunnels are being opened"));
   dialers_.Post([this, end = *end, port = static_cast<uint16_t>(request.port()), done = std::move(done)] {
     done(AsConnection(networks_.Dial(end.network, end.address, port, kDialTimeout)));
   });
