@@ -33,14 +33,15 @@ void DescribeVethEnd(NetlinkRequest& request, const VethEnd& end, int mtu) {
 
 NetlinkRequest RouteRequest(int type, int flags, const Route& route) {
   const IpAddress& destination = route.destination.first();
-  NetlinkRequest request(type, flags,
-                         rtmsg{.rtm_family = static_cast<uint8_t>(destination.family()),
-                               .rtm_dst_len = static_cast<uint8_t>(route.destination.prefix()),
-                               .rtm_table = RT_TABLE_MAIN,
-                               .rtm_protocol = RTPROT_STATIC,
-                               .rtm_scope = route.gateway ? RT_SCOPE_UNIVERSE : RT_SCOPE_LINK,
-                               .rtm_type = RTN_UNICAST,
-                               .rtm_flags = route.gateway && destination.is_v4() ? RTNH_F_ONLINK : 0U});
+  NetlinkRequest request(
+      type, flags,
+      rtmsg{.rtm_family = static_cast<uint8_t>(destination.family()),
+            .rtm_dst_len = static_cast<uint8_t>(route.destination.prefix()),
+            .rtm_table = RT_TABLE_MAIN,
+            .rtm_protocol = RTPROT_STATIC,
+            .rtm_scope = static_cast<uint8_t>(route.gateway ? RT_SCOPE_UNIVERSE : RT_SCOPE_LINK),
+            .rtm_type = RTN_UNICAST,
+            .rtm_flags = route.gateway && destination.is_v4() ? RTNH_F_ONLINK : 0U});
   request.Put(RTA_DST, destination.bytes());
   request.PutU32(RTA_OIF, route.link);
   if (route.gateway) request.Put(RTA_GATEWAY, route.gateway->bytes());
