@@ -70,7 +70,8 @@ def test_a_card_is_plugged_and_unplugged(guest):
         wait_until(lambda: guest.succeeds("ip link | grep 52:54:00:12:34:56"), "the card")
         card = guest.run("grep -l 52:54:00:12:34:56 /sys/class/net/*/address | cut -d/ -f5")
         address = api.get("port", "back").spec.ipv4_address
-        guest.run(f"ip link set {card} up; ip address replace {address}/24 dev {card}; ping -c 1 -W 30 10.9.0.1")
+        guest.run(f"ip link set {card} up; ip address replace {address}/24 dev {card}")
+        guest.run("ping -c 1 -W 30 10.9.0.1")
         with refused("FAILED_PRECONDITION", "back", "web"):
             api.create("vm", "other", ports=["back"], power="STOPPED")
         api.update("vm", guest.name, ports=ports)
@@ -121,7 +122,8 @@ def test_a_deep_chain_is_flattened_under_the_guest(guest):
 def test_a_guest_boots_from_a_cd(shared_daemon):
     api = shared_daemon.api
     upload(shared_daemon, "volume", "install", image_file("tiny.iso"), cdrom=True)
-    live = shared_daemon.launch("live", volumes=["install"], boot_order=["CD", "DISK"], memory_bytes=256 * MIB)
+    live = shared_daemon.launch("live", volumes=["install"], boot_order=["CD", "DISK"],
+                                memory_bytes=256 * MIB)
     # The disk could boot too, and would then be mounted.
     assert "/dev/vda" not in live.run("cat /proc/mounts") and live.succeeds("test -b /dev/vda")
     api.delete("vm", "live")

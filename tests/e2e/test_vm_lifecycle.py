@@ -18,7 +18,8 @@ USER_DATA = b"#!/bin/sh\necho from user data > /root/mark\nexit\r\n\x00\xff\xfe"
 @pytest.fixture(scope="module")
 def guest(shared_daemon):
     """Each test leaves it running."""
-    return shared_daemon.launch("web", user_data=USER_DATA, smbios_uuid="0F0E0D0C-0B0A-4908-8706-050403020100")
+    return shared_daemon.launch("web", user_data=USER_DATA,
+                                smbios_uuid="0F0E0D0C-0B0A-4908-8706-050403020100")
 
 
 def wait_for_power(guest, wanted):
@@ -38,7 +39,8 @@ def test_the_guest_gets_its_name_its_uuid_and_its_user_data(guest):
 
 def test_qemu_is_confined(guest):
     process = Path(f"/proc/{qemu_pid(guest)}")
-    status = dict(line.split(":\t", 1) for line in (process / "status").read_text().splitlines() if ":\t" in line)
+    lines = (process / "status").read_text().splitlines()
+    status = dict(line.split(":\t", 1) for line in lines if ":\t" in line)
     assert set(status["Uid"].split()) == {str(0x70000000 + int(process.name))}
     assert (int(status["CapEff"], 16), status["NoNewPrivs"], status["Seccomp"]) == (0, "1", "2")
     assert os.readlink(process / "ns/net") != os.readlink("/proc/self/ns/net")

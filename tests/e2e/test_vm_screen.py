@@ -40,7 +40,7 @@ def test_a_changed_link_is_refused_and_a_link_dies_with_its_machine(guest):
     daemon = guest.daemon
 
     def status_of(url):
-        return run("curl", "-s", "-o", "/dev/null", "-w", "%{http_code}", "--cacert", daemon.ca_file, url).stdout
+        return run("curl", "-so", "/dev/null", "-w", "%{http_code}", "--cacert", daemon.ca_file, url).stdout
 
     daemon.api.create("vm", "brief", memory_bytes=64 << 20)
     url = daemon.api.ScreenVm(name="brief").url

@@ -38,7 +38,8 @@ class Browser:
 
     def evaluate(self, script: str) -> Any:
         """None if it throws, as it may while the page loads."""
-        return self.call("Runtime.evaluate", expression=script, returnByValue=True).get("result", {}).get("value")
+        reply = self.call("Runtime.evaluate", expression=script, returnByValue=True)
+        return reply.get("result", {}).get("value")
 
     def close(self) -> None:
         os.killpg(self._process.pid, signal.SIGKILL)
