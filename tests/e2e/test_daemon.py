@@ -46,7 +46,8 @@ def test_a_request_id_holds_in_parallel_and_across_a_kill(daemon):
 
 def test_validate_only_checks_and_keeps_nothing(shared_daemon):
     api = shared_daemon.api
-    assert api.CreateProject(project={"metadata": {"name": "draft"}}, validate_only=True).spec.quota["cores"] == 8
+    draft = api.CreateProject(project={"metadata": {"name": "draft"}}, validate_only=True)
+    assert draft.spec.quota["cores"] == 8
     assert api.find("project", "draft") is None
     with refused("ALREADY_EXISTS"):
         api.CreateProject(project={"metadata": {"name": "default"}}, validate_only=True)
@@ -61,7 +62,8 @@ def test_a_field_from_a_newer_client_is_refused_not_ignored(shared_daemon):
 
 def test_large_resources_come_in_pages_that_a_client_accepts(daemon):
     for index in range(20):
-        daemon.api.CreateProject(project={"metadata": {"name": f"p{index}", "annotations": {"a": "x" * 250_000}}})
+        metadata = {"name": f"p{index}", "annotations": {"a": "x" * 250_000}}
+        daemon.api.CreateProject(project={"metadata": metadata})
 
     assert daemon.api.ListProjects().ByteSize() < 4 << 20
     assert len(daemon.api.list("project")) == 21
@@ -84,7 +86,7 @@ def test_data_of_a_newer_format_is_refused_by_name_and_left_alone(daemon):
     assert daemon.start().api.find("project", "kept")
 
 
-def test_a_lost_key_file_is_named_and_not_replaced(daemon, tmp_path):
+def test_a_lost_key_file_is_named_and_not_replaced(daemon):
     daemon.stop()
     key = daemon.data_dir / "secret.key"
     aside = key.rename(daemon.folder / "aside")
