@@ -59,6 +59,24 @@ def test_the_commands_that_other_tools_rely_on(daemon):
     assert [project["metadata"]["name"] for project in projects] == ["thesis"]
 
 
+def test_the_manuals_commands_for_accounts_members_and_quotas(daemon):
+    code = daemon.cli_json("account", "enrol", "cy", "--email", "cy@example.org")["code"]
+    daemon.cli("account", "create", "di")
+    cy = {"TUTTI_ENDPOINT": daemon.grpc_address, "TUTTI_CA_FILE": str(daemon.ca_file),
+          "TUTTI_TOKEN": daemon.connect().AcceptInvitation(code=code, password=PASSWORD).token}
+    daemon.cli("account", "update", "cy", "--ssh-key", daemon.key_file.with_suffix(".pub"), env=cy)
+    daemon.cli("member", "add", "di", "--project", "cy", "--role", "viewer", env=cy)
+    daemon.cli("token", "create", "--description", "ci", "--lifetime", "30d", env=cy)
+    daemon.cli("project", "update", "cy", "--quota", "cores=16")
+    assert daemon.api.get("account", "cy").spec.ssh_keys == [daemon.public_key]
+    project = daemon.api.get("project", "cy").spec
+    assert [member.account for member in project.members] == ["cy", "di"]
+    assert (project.quota["cores"], project.quota["networks"]) == (16, 4)
+    assert [token["spec"]["account"] for token in daemon.cli_json("token", "list", env=cy)] == ["cy", "cy"]
+    assert "invite-" in daemon.cli("account", "reset", "cy").stdout
+    assert daemon.cli("whoami", env=cy, check=False).returncode == 1
+
+
 def test_a_token_survives_a_kill_of_the_daemon(daemon):
     token = enrol(daemon, "steady")
     authority = daemon.ca_file.read_bytes()
