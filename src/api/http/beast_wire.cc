@@ -21,6 +21,9 @@ namespace asio = boost::asio;
 namespace beast = boost::beast;
 using boost::system::error_code;
 
+// So much must move within each timeout, which sets the slowest transfer that is tolerated.
+constexpr size_t kPieceBytes = 256 << 10;
+constexpr size_t kTlsRecordBytes = 16 << 10;
 constexpr uint32_t kMaxHeadBytes = 16 << 10;
 // Holds a head or a TLS record with room to spare, and bounds a chunk's size line and trailers.
 constexpr size_t kInputBufferBytes = 64 << 10;
@@ -108,11 +111,16 @@ class BeastWire final : public Wire {
   bool body_ended() const override { return parser_ && parser_->is_done(); }
 
   void Write(std::string_view bytes, Done done) override {
+    const std::string_view piece = bytes.substr(0, kPieceBytes);
     writing_.Arm(timeout_);
-    asio::async_write(stream_, asio::buffer(bytes), [this, done = std::move(done)](error_code error, size_t) {
-      writing_.Disarm();
-      done(ConnectionStatus(error));
-    });
+    if (piece.size() > kTlsRecordBytes) Cork(true);
+    asio::async_write(stream_, asio::buffer(piece),
+                      [this, bytes, done = std::move(done)](error_code error, size_t sent) mutable {
+                        if (!error && sent < bytes.size()) return Write(bytes.substr(sent), std::move(done));
+                        Cork(false);
+                        writing_.Disarm();
+                        done(ConnectionStatus(error));
+                      });
   }
 
   void AwaitHangup(Done done) override {
@@ -141,6 +149,13 @@ class BeastWire final : public Wire {
 
  private:
   TcpSocket& socket() { return stream_.next_layer(); }
+
+  // Asio sends each TLS record by itself. Holding them back for full segments saves both ends much work.
+  void Cork(bool on) {
+    const int value = on ? 1 : 0;
+    if (std::exchange(corked_, on) != on)
+      setsockopt(socket().native_handle(), IPPROTO_TCP, TCP_CORK, &value, sizeof value);
+  }
 
   StatusOr<RequestHead> ParsedHead(error_code error) const {
     if (error == beast::http::error::header_limit) {
@@ -172,8 +187,10 @@ class BeastWire final : public Wire {
     }
     beast::http::async_read_some(
         stream_, input_, *parser_,
-        [this, capacity, mode, done = std::move(done)](error_code error, size_t) mutable {
+        [this, capacity, got, mode, done = std::move(done)](error_code error, size_t) mutable {
           if (!error || error == beast::http::error::need_buffer) {
+            const size_t now_got = capacity - parser_->get().body().size;
+            if (mode == ReadMode::kFill && now_got / kPieceBytes > got / kPieceBytes) reading_.Arm(timeout_);
             return ContinueBody(capacity, mode, std::move(done));
           }
           reading_.Disarm();
@@ -190,6 +207,7 @@ class BeastWire final : public Wire {
   beast::flat_buffer input_{kInputBufferBytes};
   std::optional<beast::http::request_parser<beast::http::buffer_body>> parser_;
   std::array<char, 4096> discarded_{};
+  bool corked_ = false;
 };
 
 }  // namespace

@@ -18,10 +18,6 @@
 
 namespace tutti::http {
 
-// The most that one Read or Write should move: each must complete within the server's timeout, so this
-// also sets the slowest transfer that is tolerated.
-inline constexpr size_t kPieceBytes = size_t{256} << 10;
-
 using Done = std::function<void(Status)>;
 using ReadDone = std::function<void(StatusOr<size_t>)>;
 

@@ -10,6 +10,9 @@
 namespace tutti::http {
 namespace {
 
+// Large enough that changing threads twice for each costs little.
+constexpr size_t kPumpBytes = size_t{1} << 20U;
+
 // Alternates between reading a piece on the loop and handing it to the sink on a worker. The kernel's
 // socket buffer fills meanwhile, so network and disk still overlap.
 class UploadPump : public std::enable_shared_from_this<UploadPump> {
@@ -39,7 +42,7 @@ class UploadPump : public std::enable_shared_from_this<UploadPump> {
   const std::shared_ptr<Exchange> exchange_;
   const Executor workers_;
   std::unique_ptr<BodySink> sink_;
-  std::vector<char> buffer_ = std::vector<char>(kPieceBytes);
+  std::vector<char> buffer_ = std::vector<char>(kPumpBytes);
 };
 
 class DownloadPump : public std::enable_shared_from_this<DownloadPump> {
@@ -50,7 +53,7 @@ class DownloadPump : public std::enable_shared_from_this<DownloadPump> {
         workers_(std::move(workers)),
         source_(std::move(source)),
         left_(range),
-        buffer_(std::min<uint64_t>(range.length, kPieceBytes)) {}
+        buffer_(std::min<uint64_t>(range.length, kPumpBytes)) {}
 
   Done ThenSendPiece() {
     return [self = shared_from_this()](const Status& sent) {
@@ -128,7 +131,7 @@ void CarryOut(Reply reply, const std::shared_ptr<Exchange>& exchange, const Exec
 
 }  // namespace
 
-void ServeHandler(const Handler& handler, std::shared_ptr<Exchange> exchange, Executor workers) {
+void ServeHandler(const Handler& handler, std::shared_ptr<Exchange> exchange, const Executor& workers) {
   workers([&handler, exchange = std::move(exchange), workers] {
     StatusOr<Reply> reply = handler(exchange->request());
     if (!reply.ok()) return exchange->Respond(ErrorResponse(reply.status()));

@@ -14,6 +14,6 @@ using Executor = std::function<void(std::function<void()>)>;
 
 // Calls `handler` and carries out its reply. The handler, and every call to its sink or source up to the
 // destructor, runs on `workers`.
-void ServeHandler(const Handler& handler, std::shared_ptr<Exchange> exchange, Executor workers);
+void ServeHandler(const Handler& handler, std::shared_ptr<Exchange> exchange, const Executor& workers);
 
 }  // namespace tutti::http

@@ -137,7 +137,7 @@ Status SetParameter(const Descriptor& type, const std::string& name, const std::
   RETURN_IF_ERROR(NormalizeValue(*field, name, value));
   if (field->is_repeated()) {
     slot->push_back(std::move(value));
-  } else if (slot->is_null() || *slot == "" || SaySameThing(*slot, value)) {
+  } else if (slot->is_null() || SaySameThing(*slot, "") || SaySameThing(*slot, value)) {
     *slot = std::move(value);
   } else {
     return InvalidArgument("{} is given twice, with different values", Quote(name));

@@ -36,7 +36,7 @@ Status KeepCallersToken(core::Transaction& txn);
 Status RevokeCallersToken(core::Transaction& txn);
 
 // Who presents this token, with their present roles; or UNAUTHENTICATED.
-StatusOr<core::Caller> Authenticate(core::Reader& reader, std::string_view token);
+StatusOr<core::Caller> Authenticate(core::Reader& reader, std::string_view presented);
 
 // The tokens of an account that can never be good again. Unchecked.
 StatusOr<std::vector<core::Key>> DeadTokensOf(core::Reader& reader, const core::Key& account);

@@ -80,7 +80,7 @@ class ServerTest : public testing::Test {
   }
 
   TemporaryDirectory folder_ = Must(TemporaryDirectory::Make());
-  const std::string payload_ = "0123456789" + RandomBytes(3 * kPieceBytes);
+  const std::string payload_ = "0123456789" + RandomBytes(size_t{3} << 20U);
   std::promise<std::string> upload_;
   Fd bridged_;
   EventLoop loop_;
