@@ -77,7 +77,8 @@ class World:
     def _aim(self, request, project, name):
         number = self.victims_number if project == VICTIM else 999999
         values = {"project": project, "account": project, "name": name, "account_id": number,
-                  "admin_account_id": number, "server_id": self.victims_server if project == VICTIM else 999999,
+                  "server_id": self.victims_server if project == VICTIM else 999999,
+                  "admin_account_id": number,
                   "network_name": name, "network_interface_name": name}
         for field in request.DESCRIPTOR.fields:
             if field.name == "update_mask":

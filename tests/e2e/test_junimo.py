@@ -121,7 +121,8 @@ def test_an_account_sees_and_changes_only_its_own_servers(cloud, customer):
     ann, bob = customer("ann"), customer("bob")
     server = ann.provision()
     cloud.api.AddMember(project="ann", name="bob", role="EDITOR")  # Which counts only in the native API.
-    for name, fields in {"GetServersForAccount": {"account_id": ann.id}, "DeleteAccount": {"account_id": ann.id},
+    for name, fields in {"GetServersForAccount": {"account_id": ann.id},
+                         "DeleteAccount": {"account_id": ann.id},
                          "ProvisionServer": {"admin_account_id": ann.id, "instance_size": 1},
                          "UpdateServerSize": {"server_id": server.server_id, "instance_size": 2},
                          "DeleteServer": {"server_id": server.server_id}}.items():
@@ -176,5 +177,6 @@ def test_deleting_an_account_removes_everything_but_its_history(cloud, customer)
 
     events = cloud.api.ListEvents(all_projects=True, page_size=1000).events
     history = {(event.kind, event.action) for event in events if event.project == "gus"}
-    assert history >= {(kind, action) for kind in ("hosted-server", "vm", "volume") for action in ("create", "remove")}
+    for kind in ("hosted-server", "vm", "volume"):
+        assert {(kind, "create"), (kind, "remove")} <= history
     assert customer("gus").id > gus.id

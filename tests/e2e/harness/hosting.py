@@ -10,12 +10,13 @@ from .rest import Rest
 from .waiting import PATIENCE, wait_until
 
 MIB = 1 << 20
+# A command that prints the guest's memory in MiB.
+MEMORY = "awk '/MemTotal/ { print int($2 / 1024) }' /proc/meminfo"
 PASSWORD = "parsnip-melon-42"
 HOSTING_FLAGS = ("--uplink", "nat", "--public-address", "198.51.100.2", "--default-template", "shell")
 
-# On TCP it runs each line as a shell command, on UDP it echoes, and it saves when it is asked to end.
+# On TCP it runs each line as a shell command, and on UDP it echoes.
 GAME = """#!/bin/sh
-trap 'echo saved >> shutdowns; exit' TERM
 echo $$ > /run/game.pid
 socat UDP4-RECVFROM:7778,fork EXEC:cat &
 socat -t 60 TCP4-LISTEN:7777,fork,reuseaddr EXEC:sh,stderr &
@@ -25,11 +26,11 @@ wait
 
 
 def add_shell_template(daemon: Daemon) -> None:
+    """Size 2 has more memory and disk, and size 9 is beyond the default quota."""
+    sizes = [{"instance_size": size, "cores": cores, "memory_bytes": memory * MIB, "disk_bytes": disk * MIB}
+             for size, cores, memory, disk in [(1, 1, 128, 16), (2, 1, 256, 64), (9, 9, 128, 128)]]
     daemon.api.create("server-template", "shell", image=ensure_image(daemon), start_script=GAME,
-                      ports=[{"number": 7777}, {"number": 7778, "protocol": "UDP"}],
-                      sizes=[{"instance_size": 1, "cores": 1, "memory_bytes": 128 * MIB, "disk_bytes": 16 * MIB},
-                             {"instance_size": 2, "cores": 2, "memory_bytes": 256 * MIB, "disk_bytes": 64 * MIB},
-                             {"instance_size": 9, "cores": 9, "memory_bytes": 128 * MIB, "disk_bytes": 128 * MIB}])
+                      ports=[{"number": 7777}, {"number": 7778, "protocol": "UDP"}], sizes=sizes)
 
 
 def _address(uri: str) -> tuple[str, int]:
@@ -75,8 +76,8 @@ class Customer:
     def __init__(self, daemon: Daemon, name: str) -> None:
         self.daemon = daemon
         self.name = name
-        accounts = daemon.api.service("junimohost")
-        self.id = accounts.CreateAccount(username=name, email=f"{name}@example.org", password=PASSWORD).account_id
+        create = daemon.api.service("junimohost").CreateAccount
+        self.id = create(username=name, email=f"{name}@example.org", password=PASSWORD).account_id
         self.token = daemon.connect().Login(account=name, password=PASSWORD).token
         self.api = daemon.connect(self.token)
         self.junimo = self.api.service("junimohost")

@@ -1,0 +1,1 @@
+tutti_test(reconcile_hosting_test reconcile_compute reconcile_hosting reconcile_storage test_support)
