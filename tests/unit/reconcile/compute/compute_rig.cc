@@ -8,19 +8,10 @@
 #include "cloud/network/kinds.h"
 #include "cloud/storage/setup.h"
 #include "reconcile/storage/reconcilers.h"
+#include "testing/always_ready.h"
 
 namespace tutti {
 namespace {
-
-template <class R>
-class AlwaysReady final : public reconcile::Reconciler<R> {
-  StatusOr<reconcile::Outcome> Reconcile(reconcile::Pass& /*pass*/, const R& /*resource*/) override {
-    return reconcile::Outcome::Done();
-  }
-  StatusOr<reconcile::Outcome> Remove(reconcile::Pass& /*pass*/, const R& /*resource*/) override {
-    return reconcile::Outcome::Done();
-  }
-};
 
 Status RegisterTestHost(core::Transaction& txn) {
   v1::HostSpec spec;
