@@ -1,0 +1,1 @@
+tutti_library(cloud_servers cloud_network cloud_storage)

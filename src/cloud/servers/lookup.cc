@@ -1,0 +1,64 @@
+#include "cloud/servers/lookup.h"
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "cloud/core/cloud.h"
+#include "tutti/v1/network.pb.h"
+
+namespace tutti::servers {
+
+StatusOr<v1::Server> GetServerByUid(core::Reader& reader, std::string_view uid, v1::Role role) {
+  ASSIGN_OR_RETURN(const std::optional<core::Key> key, reader.FindClaim(kServerUidClaim, ToLower(uid)));
+  if (key) {
+    StatusOr<v1::Server> server = reader.Get<v1::Server>(*key, role);
+    if (!absl::IsNotFound(server.status())) return server;
+  }
+  return NotFound("server {} does not exist", Quote(uid));
+}
+
+StatusOr<std::optional<v1::Server>> FindServerOnNetwork(core::Reader& reader, const core::Key& network) {
+  ASSIGN_OR_RETURN(const std::optional<core::Key> key, reader.FindClaim(kServerNetworkClaim, network.Path()));
+  if (!key) return std::nullopt;
+  return reader.AsSystem([&] { return reader.Find<v1::Server>(*key); });
+}
+
+const Member* LeaderOf(const v1::Server& server) {
+  const auto& members = server.status().members();
+  const auto found = std::ranges::find_if(members, &Member::leader);
+  return found == members.end() ? nullptr : &*found;
+}
+
+const Member* MemberNamed(const v1::Server& server, std::string_view node) {
+  for (const Member& member : server.status().members()) {
+    if (member.node() == node) return &member;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> VolumesOf(const v1::Server& server) {
+  std::vector<std::string> names;
+  for (const Member& member : server.status().members()) names.push_back(member.root_volume());
+  if (!server.status().data_volume().empty()) names.push_back(server.status().data_volume());
+  return names;
+}
+
+std::string AgentToken(const core::Reader& reader, const v1::Server& server) {
+  return HexEncode(reader.cloud().sealer().Sign("server-agent " + server.metadata().uid()));
+}
+
+StatusOr<NodeAccess> AccessTo(core::Reader& reader, const v1::Server& server, std::string_view node) {
+  const std::string& name = server.metadata().name();
+  const Member* const member = node.empty() ? LeaderOf(server) : MemberNamed(server, node);
+  if (member == nullptr && !node.empty()) return NotFound("server {} has no node {}", name, Quote(node));
+  if (server.status().members().empty())
+    return FailedPrecondition("server {} has no nodes: {}", name, server.status().reason());
+  if (member == nullptr || member->address().empty())
+    return FailedPrecondition("server {} has not booted yet", name);
+  ASSIGN_OR_RETURN(const IpAddress address, IpAddress::Parse(member->address()));
+  ASSIGN_OR_RETURN(const auto network,
+                   reader.AsSystem([&] { return reader.Get<v1::Network>(NetworkKeyOf(server)); }));
+  return NodeAccess{network.metadata().number(), address, AgentToken(reader, server)};
+}
+
+}  // namespace tutti::servers
