@@ -132,5 +132,6 @@ Status NetworkPart::Start(Wiring& /*wiring*/) {
 void NetworkPart::Stop() { driver_.reset(); }
 
 net::GuestAccess& NetworkPart::guest_access() { return *driver_; }
+net::RouterAccess& NetworkPart::router_access() { return *driver_; }
 
 }  // namespace tutti::daemon

@@ -7,6 +7,7 @@
 #include "cloud/network/policy.h"
 #include "daemon/part.h"
 #include "drivers/net/guest_access.h"
+#include "drivers/net/router_access.h"
 
 namespace tutti::net {
 class LinuxDriver;
@@ -31,6 +32,7 @@ class NetworkPart final : public Part {
 
   // From Wire until Stop.
   net::GuestAccess& guest_access();
+  net::RouterAccess& router_access();
 
  private:
   StatusOr<net::Settings> ReadHostSettings(const Wiring& wiring) const;

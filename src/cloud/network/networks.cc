@@ -104,9 +104,19 @@ Status CheckNothingLeadsIn(core::Transaction& txn, const core::Key& network) {
       network.ToString(), floating_ips.size(), ways_in.size());
 }
 
+Status KeepRange(const v1::NetworkSpec& before, v1::NetworkSpec& spec) {
+  if (spec.ipv4_cidr().empty()) spec.set_ipv4_cidr(before.ipv4_cidr());
+  if (spec.ipv4_gateway().empty()) spec.set_ipv4_gateway(before.ipv4_gateway());
+  const bool same_range = spec.ipv4_cidr() == before.ipv4_cidr();
+  if (same_range && spec.ipv4_gateway() == before.ipv4_gateway()) return OkStatus();
+  return InvalidArgument("spec.ipv4_{} cannot be changed after creation; create a new network instead",
+                         same_range ? "gateway" : "cidr");
+}
+
 Status PrepareNetwork(core::Change<v1::Network>& change, const Policy& policy) {
   v1::NetworkSpec& spec = *change.after.mutable_spec();
   v1::NetworkStatus& status = *change.after.mutable_status();
+  if (change.before != nullptr) RETURN_IF_ERROR(KeepRange(change.before->spec(), spec));
   if (!spec.bridge().empty()) {
     status.set_has_uplink(true);
     return CheckExternalNetwork(spec);

@@ -13,10 +13,11 @@
 #include "drivers/net/edge.h"
 #include "drivers/net/guest_access.h"
 #include "drivers/net/host_network.h"
+#include "drivers/net/router_access.h"
 
 namespace tutti::net {
 
-class LinuxDriver final : public Driver, public GuestAccess {
+class LinuxDriver final : public Driver, public GuestAccess, public RouterAccess {
  public:
   LinuxDriver(Settings settings, EventLoop& loop);
   ~LinuxDriver() override;
@@ -33,6 +34,7 @@ class LinuxDriver final : public Driver, public GuestAccess {
 
   StatusOr<Fd> OpenTap(int64_t network, int64_t port) override;
   StatusOr<Fd> Dial(int64_t network, const IpAddress& address, uint16_t tcp_port, Duration timeout) override;
+  StatusOr<Fd> OpenRouterNamespace(int64_t network) override;
 
  private:
   HostNetwork& Network(NetworkId id);

@@ -1,4 +1,4 @@
-// LinuxDriver as GuestAccess. It uses only the pinned namespaces, so it needs no lock.
+// LinuxDriver as GuestAccess and RouterAccess. It uses only the pinned namespaces, so it needs no lock.
 #include <fcntl.h>
 #include <linux/if.h>
 #include <linux/if_tun.h>
@@ -73,6 +73,13 @@ StatusOr<Fd> LinuxDriver::Dial(int64_t network, const IpAddress& address, uint16
   }));
   RETURN_IF_ERROR(Connect(connection, address, tcp_port, timeout));
   return connection;
+}
+
+StatusOr<Fd> LinuxDriver::OpenRouterNamespace(int64_t network) {
+  ASSIGN_OR_RETURN(const Namespace router, RequireNamespace(RouterPin(settings_, network)));
+  Fd copy(fcntl(router.fd(), F_DUPFD_CLOEXEC, 0));
+  if (!copy.valid()) return ErrnoError(errno, "opening the router's namespace");
+  return copy;
 }
 
 }  // namespace tutti::net
