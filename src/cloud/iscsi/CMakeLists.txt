@@ -1,0 +1,1 @@
+tutti_library(cloud_iscsi cloud_network cloud_storage)
