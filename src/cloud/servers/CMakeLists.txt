@@ -1,1 +1,1 @@
-tutti_library(cloud_servers cloud_network cloud_storage)
+tutti_library(cloud_servers cloud_iscsi cloud_network cloud_storage)

@@ -4,6 +4,7 @@
 
 #include "base/strings.h"
 #include "cloud/core/cloud.h"
+#include "cloud/iscsi/boot.h"
 #include "tutti/v1/network.pb.h"
 
 namespace tutti::servers {
@@ -25,7 +26,7 @@ StatusOr<std::optional<v1::Server>> FindServerOnNetwork(core::Reader& reader, co
 
 const Member* LeaderOf(const v1::Server& server) {
   const auto& members = server.status().members();
-  const auto found = std::ranges::find_if(members, &Member::leader);
+  const auto found = std::ranges::find(members, kLeaderNumber, &Member::number);
   return found == members.end() ? nullptr : &*found;
 }
 
@@ -38,27 +39,31 @@ const Member* MemberNamed(const v1::Server& server, std::string_view node) {
 
 std::vector<std::string> VolumesOf(const v1::Server& server) {
   std::vector<std::string> names;
-  for (const Member& member : server.status().members()) names.push_back(member.root_volume());
-  if (!server.status().data_volume().empty()) names.push_back(server.status().data_volume());
+  if (server.status().target().empty()) return names;
+  for (const Member& member : server.status().members()) {
+    if (!member.root_volume().empty() && member.stage() != Member::RELEASING)
+      names.push_back(member.root_volume());
+  }
+  names.insert(names.end(), server.spec().volumes().begin(), server.spec().volumes().end());
   return names;
 }
 
-std::string AgentToken(const core::Reader& reader, const v1::Server& server) {
-  return HexEncode(reader.cloud().sealer().Sign("server-agent " + server.metadata().uid()));
-}
-
-StatusOr<NodeAccess> AccessTo(core::Reader& reader, const v1::Server& server, std::string_view node) {
+StatusOr<agent::NodeEndpoint> AccessTo(core::Reader& reader, const v1::Server& server,
+                                       std::string_view node) {
   const std::string& name = server.metadata().name();
+  if (server.status().members().empty()) return FailedPrecondition("server {} has no nodes", name);
   const Member* const member = node.empty() ? LeaderOf(server) : MemberNamed(server, node);
-  if (member == nullptr && !node.empty()) return NotFound("server {} has no node {}", name, Quote(node));
-  if (server.status().members().empty())
-    return FailedPrecondition("server {} has no nodes: {}", name, server.status().reason());
-  if (member == nullptr || member->address().empty())
-    return FailedPrecondition("server {} has not booted yet", name);
+  if (member == nullptr) {
+    return node.empty() ? Unavailable("server {} is changing its leader", name)
+                        : NotFound("server {} has no node {}", name, Quote(node));
+  }
   ASSIGN_OR_RETURN(const IpAddress address, IpAddress::Parse(member->address()));
   ASSIGN_OR_RETURN(const auto network,
                    reader.AsSystem([&] { return reader.Get<v1::Network>(NetworkKeyOf(server)); }));
-  return NodeAccess{network.metadata().number(), address, AgentToken(reader, server)};
+  return agent::NodeEndpoint{
+      network.metadata().number(), address,
+      iscsi::CredentialsFor(reader.cloud().sealer(), server.metadata().uid(), member->node_uid())
+          .agent_token};
 }
 
 }  // namespace tutti::servers

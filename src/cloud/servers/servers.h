@@ -13,13 +13,18 @@ namespace tutti::servers {
 // A transaction has room to claim this many.
 inline constexpr int kMostNodes = 16;
 
-struct Patience {
+// What the operator has decided about servers.
+struct Policy {
   // From power-on until a node asks for its boot script, and until it answers.
-  Duration network_boot = 10min;
-  Duration boot = 20min;
+  Duration network_boot_timeout = 10min;
+  Duration boot_timeout = 20min;
+  // How often a leader that has booted is checked.
+  Duration check_interval = 10s;
+  // For a server that names no size. Zero is the image's.
+  int64_t root_bytes = 0;
 };
 
-void RegisterKinds(core::Registry& kinds, const Patience& patience);
+void RegisterKinds(core::Registry& kinds, const Policy& policy);
 
 // The nodes that a server has or is getting, by name, the leader first.
 std::vector<std::string> NodesOf(const v1::Server& server);
@@ -30,6 +35,10 @@ StatusOr<v1::Server> SetNodes(core::Transaction& txn, const core::Key& key,
 
 // Adds a free node with the leader's cores and memory. RESOURCE_EXHAUSTED if there is none.
 StatusOr<v1::Server> Grow(core::Transaction& txn, const core::Key& key);
+
+// Gives a flat volume of the server's project to its leader, or takes it away. Each refuses a repeat.
+StatusOr<v1::Server> MountVolume(core::Transaction& txn, const core::Key& key, const std::string& volume);
+StatusOr<v1::Server> UnmountVolume(core::Transaction& txn, const core::Key& key, const std::string& volume);
 
 // Replaces the server's own SSH key by `private_key`, or by a new one if that is blank.
 StatusOr<v1::Server> Rekey(core::Transaction& txn, const core::Key& key, const std::string& private_key);
