@@ -11,6 +11,8 @@ import time
 import pytest
 
 from harness import schema, wait_until
+from harness.hcc import is_hcc
+from harness.hcc_aims import NEEDS_MORE_THAN_SAMPLES, Aims
 from harness.inventory import inventory
 from harness.tenants import SAMPLE_FLAGS, enrol, fill_with_samples, resource_options, sample_specs
 from harness.transports import TRANSPORTS, Transports
@@ -26,7 +28,7 @@ OPEN_READS = {"GetServerInfo", "ListProjects", "WatchProjects", "ListAccounts", 
               "GetPool", "ListPools", "WatchPools", "GetCatalogEntry", "ListCatalogEntries",
               "WatchCatalogEntries", "ListHosts", "WatchHosts", "GetServerTemplate",
               "ListServerTemplates", "WatchServerTemplates"}
-READS = re.compile(r"Get|List|Watch|Read|Inspect|Diagnose")
+READS = re.compile(r"Get|List|Watch|Read|Inspect|Diagnose|Telegraph|Schedule|Available|ValidCheck")
 
 METHODS = [method for method in schema.methods() if not method.service.startswith("grpc.")]
 GUARDED = [method for method in METHODS if method.name not in NEEDS_NO_TOKEN]
@@ -63,6 +65,7 @@ class World:
             fill_with_samples(daemon, project)
         self.victims_number = daemon.api.get("account", VICTIM).metadata.number
         self.victims_server = daemon.api.get("hosted-server", VICTIM, VICTIM).metadata.number
+        self.aims = {target: Aims(daemon.api, target) for target in (VICTIM, ABSENT)}
         self.global_names = {
             f"{schema.NATIVE}.{schema.kinds()[kind].title}Service": daemon.api.list(kind)[0].metadata.name
             for kind in ("pool", "host", "catalog-entry", "server-template")}
@@ -70,6 +73,8 @@ class World:
         wait_until(lambda: time.time() > expired.expire_time.seconds + 1)
 
     def request(self, method, target=VICTIM):
+        if is_hcc(method):
+            return self.aims[target].request(method)
         request = method.request()
         self._aim(request, target, self.global_names.get(method.service, target))
         return request
@@ -92,9 +97,10 @@ class World:
             elif field.name in values:
                 setattr(request, field.name, values[field.name])
 
-    def outcomes(self, who, method, request=None):
-        request = self.request(method) if request is None else request
-        return [self.transports.call(transport, self.tokens.get(who, ""), method, request)
+    def outcomes(self, who, method, request=None, target=VICTIM):
+        request = self.request(method, target) if request is None else request
+        server = self.aims[target].uuids["server"] if is_hcc(method) else ""
+        return [self.transports.call(transport, self.tokens.get(who, ""), method, request, server)
                 for transport in TRANSPORTS]
 
     def versions(self):
@@ -125,21 +131,38 @@ def test_a_call_without_a_good_token_is_refused(world, who, word):
 
 def test_another_tenants_resource_looks_like_one_that_does_not_exist(world):
     def check(method):
-        imagined = world.outcomes("intruder", method, world.request(method, ABSENT))
+        imagined = world.outcomes("intruder", method, target=ABSENT)
         for real, unreal in zip(world.outcomes("intruder", method), imagined):
             assert real.code in ("NOT_FOUND", "PERMISSION_DENIED"), real
             disguised = real.text.replace(VICTIM, ABSENT).replace(f" {world.victims_number} ", " 999999 ")
             disguised = disguised.replace(f"server number {world.victims_server} ", "server number 999999 ")
             assert (real.code, disguised) == (unreal.code, unreal.text), (real, unreal)
 
-    check_each([method for method in AIMED if method.name not in OPEN_READS], check)
+    check_each([method for method in AIMED if method.name not in OPEN_READS and not is_hcc(method)], check)
+
+
+def test_hcloud_classic_answers_alike_for_another_tenants_resource_and_for_none(world):
+    """Its lists take filters, so a read may succeed; it must then show nothing of the victim."""
+    def check(method):
+        imagined = world.outcomes("intruder", method, target=ABSENT)
+        for real, unreal in zip(world.outcomes("intruder", method), imagined):
+            harmless = {"OK"} if READS.match(method.name) else set()
+            assert real.code in {"NOT_FOUND", "PERMISSION_DENIED"} | harmless, real
+            assert VICTIM not in real.text, real
+            disguised = world.aims[VICTIM].disguise(real.text)
+            assert (real.code, disguised) == (unreal.code, unreal.text), (real, unreal)
+
+    check_each([method for method in AIMED if is_hcc(method)], check)
 
 
 def test_the_same_reads_work_for_those_who_may(world):
     """So the refusals above are no accident of the requests."""
     def check(method):
         for outcome in world.outcomes("root", method):
-            assert outcome.code == "OK", outcome
+            if is_hcc(method) and method.name in NEEDS_MORE_THAN_SAMPLES:
+                assert outcome not in world.outcomes("intruder", method), outcome
+            else:
+                assert outcome.code == "OK", outcome
 
     check_each([method for method in AIMED if READS.match(method.name)], check)
 
@@ -154,7 +177,7 @@ def test_lists_and_watches_show_nothing_of_another_tenant(world):
             assert VICTIM not in outcome.text, outcome
             assert "allocatable" not in outcome.text, "a tenant sees a host"
 
-    check_each([method for method in AIMED if method.name in OPEN_READS
+    check_each([method for method in AIMED if method.name in OPEN_READS and not is_hcc(method)
                 or "all_projects" in method.request.DESCRIPTOR.fields_by_name], check)
 
 

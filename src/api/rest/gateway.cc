@@ -27,7 +27,8 @@ void Gateway::Serve(std::shared_ptr<http::Exchange> exchange) {
   const api::Method& method = *route.method;
   api::Credentials credentials{
       .token = api::TokenFrom(request.Header("authorization"), request.Header("n0stack-authentication")),
-      .peer = request.peer};
+      .peer = request.peer,
+      .named_server = std::string(request.Header("tutti-server"))};
   const auto workers = [pool = workers_](std::function<void()> task) { pool->Post(std::move(task)); };
   dispatcher_.Dispatch(method, std::move(credentials),
                        MakeJsonWire(std::move(exchange), std::move(route), workers));

@@ -41,6 +41,9 @@ class Call : public std::enable_shared_from_this<Call> {
 
   const core::Caller& caller() const { return caller_; }
   void set_caller(core::Caller caller) { caller_ = std::move(caller); }
+  // The value of the metadata key or header "tutti-server", for methods whose request names no server.
+  const std::string& named_server() const { return named_server_; }
+  void set_named_server(std::string server) { named_server_ = std::move(server); }
 
   // The client's next message, or nothing after its last. That is a clean end only if the call has not
   // `ended()`. One at a time.
@@ -79,6 +82,7 @@ class Call : public std::enable_shared_from_this<Call> {
   const std::shared_ptr<Wire> wire_;
   ThreadPool& workers_;
   core::Caller caller_;
+  std::string named_server_;
   mutable std::mutex mutex_;  // Guards everything below.
   bool writing_ = false;
   std::optional<Status> result_;

@@ -53,6 +53,28 @@ std::string FieldNamed(const Message& request, std::string_view name) {
   return value;
 }
 
+// Sends a method's failures as its Method::failure_reply.
+class FailureReplyWire final : public Wire {
+ public:
+  FailureReplyWire(const Method& method, std::shared_ptr<Wire> inner)
+      : method_(method), inner_(std::move(inner)) {}
+
+  void Read(std::function<void(std::optional<std::string>)> done) override { inner_->Read(std::move(done)); }
+  void Write(std::string message, std::function<void(bool)> done) override {
+    inner_->Write(std::move(message), std::move(done));
+  }
+  void OnCancel(std::function<void()> cancelled) override { inner_->OnCancel(std::move(cancelled)); }
+
+  void Finish(const Status& status, std::optional<std::string> last) override {
+    std::optional<std::string> reply = status.ok() ? std::nullopt : method_.failure_reply(status);
+    reply ? inner_->Finish(OkStatus(), std::move(reply)) : inner_->Finish(status, std::move(last));
+  }
+
+ private:
+  const Method& method_;
+  const std::shared_ptr<Wire> inner_;
+};
+
 }  // namespace
 
 // The streams in flight, so that they can be ended when their token or the daemon does.
@@ -150,7 +172,9 @@ void Dispatcher::Stop() {
 }
 
 void Dispatcher::Dispatch(const Method& method, Credentials credentials, std::shared_ptr<Wire> wire) {
+  if (method.failure_reply) wire = std::make_shared<FailureReplyWire>(method, std::move(wire));
   auto call = std::make_shared<Call>(wire, workers_);
+  call->set_named_server(credentials.named_server);
   wire->OnCancel([weak = std::weak_ptr(call)] {
     if (const auto cancelled = weak.lock()) cancelled->Finish(Cancelled("the client has gone"));
   });

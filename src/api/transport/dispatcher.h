@@ -17,7 +17,8 @@ struct Credentials {
   // It came through a listener that has an administrator's rights. A token, if there is one, counts instead.
   bool trusted = false;
   std::string token;
-  std::string peer;  // An IP address, or "local".
+  std::string peer;          // An IP address, or "local".
+  std::string named_server;  // See Call::named_server.
 };
 
 // The token in the values of "authorization" (after "Bearer ") and "n0stack-authentication".

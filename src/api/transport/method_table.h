@@ -48,6 +48,9 @@ struct Method {
   Handler handler;
   std::vector<Route> routes;
   JsonStyle json;
+  // For an API that reports failures inside a successful reply: that reply, serialised. Nothing leaves the
+  // failure a gRPC status. It also sees the first gate's refusals, and the audit log still hears of them.
+  std::function<std::optional<std::string>(const Status&)> failure_reply;
 };
 
 // Filled while the daemon is wired, and constant afterwards. `name` is "tutti.v1.VmService.StopVm"; a name

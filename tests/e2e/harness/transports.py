@@ -10,6 +10,7 @@ from google.protobuf import json_format
 
 from .client import Client
 from .daemon import Daemon
+from .hcc import failure_in, is_hcc
 from .rest import Rest
 from .schema import Method
 
@@ -40,6 +41,16 @@ def _flatten(fields: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, An
             yield prefix + name, value
 
 
+def _unstacked(method: Method, outcome: Outcome) -> Outcome:
+    """An error stack as a status. Its numbers vary from method to method, so its words decide."""
+    error = failure_in(json_format.Parse(outcome.text, method.response())) if outcome.code == "OK" else None
+    if error is None:
+        return outcome
+    if error.text.startswith("permission denied: "):
+        return Outcome("PERMISSION_DENIED", str(error))
+    return Outcome("NOT_FOUND" if "does not exist" in error.text else "ERROR_STACK", str(error))
+
+
 class Transports:
     def __init__(self, daemon: Daemon) -> None:
         self.daemon = daemon
@@ -49,16 +60,25 @@ class Transports:
         self.routes = {operation["operationId"]: (verb.upper(), path, operation)
                        for path, operations in paths.items() for verb, operation in operations.items()}
 
-    def call(self, transport: str, token: str, method: Method, request: Any) -> Outcome:
+    def call(self, transport: str, token: str, method: Method, request: Any, server: str = "") -> Outcome:
+        """`server` goes in the metadata key `tutti-server`."""
+        assert f"{method.service}.{method.name}" in self.routes, "the daemon does not serve it"
+        outcome = self._send(transport, {"tutti-server": server} if server else {}, token, method, request)
+        return _unstacked(method, outcome) if is_hcc(method) else outcome
+
+    def _send(self, transport: str, headers: dict[str, str], token: str, method: Method,
+              request: Any) -> Outcome:
+        if token:
+            headers = {**headers, "authorization": f"Bearer {token}"}
         if transport == "grpc":
-            return self._grpc(token, method, request)
+            return self._grpc(headers, method, request)
         fields = json_format.MessageToDict(request, preserving_proto_field_name=True)
         if transport == "rest":
-            return self._http(token, method, *self._declared_route(method, fields))
-        return self._http(token, method, "POST", f"/{method.service}/{method.name}", fields)
+            return self._http(headers, method, *self._declared_route(method, fields))
+        return self._http(headers, method, "POST", f"/{method.service}/{method.name}", fields)
 
-    def _grpc(self, token: str, method: Method, request: Any) -> Outcome:
-        client = Client(self.channel, {"authorization": f"Bearer {token}"} if token else {})
+    def _grpc(self, headers: dict[str, str], method: Method, request: Any) -> Outcome:
+        client = Client(self.channel, headers)
         try:
             reply = client.call(method, [request] if method.client_streaming else request)
             pool = method.response.DESCRIPTOR.file.pool
@@ -90,8 +110,8 @@ class Transports:
             body = fields.get(inner[0], {}) if inner else fields
         return verb, f"{path}?{urllib.parse.urlencode(query, doseq=True)}", body
 
-    def _http(self, token: str, method: Method, verb: str, path: str, body: Any) -> Outcome:
-        with Rest(self.daemon, token).open(verb, path, body) as response:
+    def _http(self, headers: dict[str, str], method: Method, verb: str, path: str, body: Any) -> Outcome:
+        with Rest(self.daemon).open(verb, path, body, headers) as response:
             if response.status != 200:
                 error = json.load(response)
                 assert "there is no route" not in error["message"], error

@@ -1,0 +1,1 @@
+tutti_library(api_hcc api_transport)
