@@ -1,0 +1,59 @@
+#include "cloud/metal/indexes.h"
+
+#include "base/bmc_address.h"
+#include "cloud/core/cloud.h"
+#include "cloud/core/layout.h"
+#include "cloud/metal/claims.h"
+
+namespace tutti::metal {
+namespace {
+
+// One BMC may serve several machines, each under a path. Without a path it serves one, by any protocol.
+void ClaimBmc(const std::string& text, std::vector<core::Index>& indexes) {
+  const StatusOr<BmcAddress> address = BmcAddress::Parse(text);
+  if (!address.ok()) return;
+  const std::string place = address->Place();
+  indexes.push_back({"node.bmc", place, AlreadyExists("another node has the BMC {}", place)});
+}
+
+}  // namespace
+
+std::vector<core::Index> IndexesOf(const v1::Node& node, const core::PrivatePart& /*part*/) {
+  const v1::Metadata& metadata = node.metadata();
+  const v1::NodeStatus& status = node.status();
+  const std::string& project = node.spec().assigned_to();
+  const Status twice = Internal("node {} is indexed twice", metadata.name());
+  std::vector<core::Index> indexes = {{kUidIndex, metadata.uid(), twice}};
+  ClaimBmc(node.spec().bmc(), indexes);
+  if (!status.pxe_mac().empty()) {
+    indexes.push_back(
+        {"node.mac", status.pxe_mac(), AlreadyExists("another node has the MAC {}", status.pxe_mac())});
+  }
+  if (!status.holder().server_uid().empty()) indexes.push_back({kHolderIndex, status.holder().server_uid()});
+  if (project.empty()) return indexes;
+  indexes.push_back({kProjectIndex, project});
+  if (CheckClaimable(node, project).ok()) {
+    indexes.push_back({kFreeIndex,
+                       fmt::format("{}/{:012}/{}/{}/{}", project, metadata.number(), status.cores(),
+                                   status.memory_bytes(), metadata.name()),
+                       twice});
+  }
+  return indexes;
+}
+
+StatusOr<std::vector<v1::Node>> IndexedNodes(core::Reader& reader, std::string_view index,
+                                             std::string_view value) {
+  ASSIGN_OR_RETURN(const std::vector<core::Key> keys, reader.FindIndexed(index, value));
+  const core::Kind& kind = reader.cloud().kinds().Of(v1::Node::descriptor());
+  std::vector<v1::Node> nodes;
+  for (const core::Key& key : keys) {
+    const std::string record = core::layout::Record(key);
+    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, reader.Scan({record, record + '\0'}));
+    if (entries.empty()) continue;
+    ASSIGN_OR_RETURN(core::Resource resource, core::Resource::Decode(kind, entries[0].value));
+    nodes.push_back(std::move(resource.as<v1::Node>()));
+  }
+  return nodes;
+}
+
+}  // namespace tutti::metal
