@@ -13,6 +13,7 @@ pytest.register_assert_rewrite("harness")
 
 from harness import Daemon, Outside, image_file  # noqa: E402
 from harness.isolation import isolate  # noqa: E402
+from rack import Rack  # noqa: E402
 
 OPEN_DAEMONS = []
 
@@ -90,6 +91,13 @@ def shared_daemons_stay_healthy():
 def outside():
     with contextlib.closing(Outside()) as world:
         yield world
+
+
+@pytest.fixture(scope="module")
+def rack():
+    """An empty rack of emulated nodes. Ask for it before `start_shared_daemon`, so that it ends after."""
+    with contextlib.closing(Rack()) as made:
+        yield made
 
 
 @pytest.fixture
