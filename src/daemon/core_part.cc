@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/strings.h"
 #include "base/units.h"
+#include "cloud/core/days.h"
 #include "cloud/core/projects.h"
 #include "cloud/core/quota.h"
 #include "cloud/core/requests.h"
@@ -18,6 +19,9 @@ void CorePart::DeclareFlags(Flags& flags) {
       "cores=8, memory_bytes=16G, ssd_bytes=100G, hdd_bytes=200G, networks=4, floating_ips=2, and 100 of "
       "each other kind.");
   flags.Add("audit-retention", audit_retention_, "How long the audit log keeps an event.");
+  flags.Add("time-zone", time_zone_,
+            "The zone whose days bills, traffic and uptime follow, such as Europe/Berlin. By default, the "
+            "one it had before, or UTC.");
 }
 
 StatusOr<core::Footprint> CorePart::DefaultQuota() const {
@@ -56,6 +60,10 @@ Status CorePart::Start(Wiring& wiring) {
   RETURN_IF_ERROR(
       Annotate(core::CheckQuotaNames(cloud.kinds(), cloud.settings().default_quota), "--default-quota"));
   RETURN_IF_ERROR(cloud.Commit(core::Caller::System(), core::EnsureDefaultProject));
+  RETURN_IF_ERROR(
+      Annotate(cloud.Commit(core::Caller::System(),
+                            [&](core::Transaction& txn) { return core::SetTimeZone(txn, time_zone_); }),
+               "--time-zone"));
   const auto sweep = [this, &cloud] {
     sweeper_.Post([this, &cloud] { LogIfError(Sweep(cloud), "sweeping the store"); });
   };

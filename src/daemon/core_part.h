@@ -22,6 +22,7 @@ class CorePart final : public Part {
 
   std::vector<std::string> default_quota_;
   Duration audit_retention_ = 90 * 24h;
+  std::string time_zone_;
   std::unique_ptr<live::RefusalFile> refusals_;
   ThreadPool sweeper_{"sweeper", 1};
   CancelToken stopping_;
