@@ -4,9 +4,12 @@
 #include <set>
 
 #include "cloud/core/quota.h"
+#include "cloud/core/timestamps.h"
 
 namespace tutti::core {
 namespace {
+
+constexpr std::string_view kFormerProjects = "former-project/";
 
 bool HasOwner(const v1::Project& project) {
   return std::ranges::any_of(project.spec().members(),
@@ -58,6 +61,17 @@ Status CheckProjectDeletion(Transaction& txn, const v1::Project& project) {
   return FailedPrecondition("the project default cannot be deleted; it always exists");
 }
 
+Status RememberIfDropped(Transaction& txn, const v1::Project* before, const v1::Project* after) {
+  if (after != nullptr) return OkStatus();
+  v1::Metadata former;
+  former.set_name(before->metadata().name());
+  former.set_number(before->metadata().number());
+  *former.mutable_create_time() = before->metadata().create_time();
+  *former.mutable_delete_time() = ToTimestamp(txn.now());
+  txn.Put(fmt::format("{}{}", kFormerProjects, former.number()), former);
+  return OkStatus();
+}
+
 // Only an owner changes the project itself.
 v1::Role RoleOnProject(const Caller& caller, const v1::Project& project) {
   const v1::Role role = caller.RoleIn(project.metadata().name());
@@ -67,8 +81,10 @@ v1::Role RoleOnProject(const Caller& caller, const v1::Project& project) {
 }  // namespace
 
 void RegisterProjects(Registry& kinds) {
-  kinds.Add<v1::Project>(
-      {.prepare = PrepareProject, .before_delete = CheckProjectDeletion, .role = RoleOnProject});
+  kinds.Add<v1::Project>({.prepare = PrepareProject,
+                          .on_write = RememberIfDropped,
+                          .before_delete = CheckProjectDeletion,
+                          .role = RoleOnProject});
 }
 
 Status EnsureDefaultProject(Transaction& txn) {
@@ -77,6 +93,16 @@ Status EnsureDefaultProject(Transaction& txn) {
   v1::Project project;
   project.mutable_metadata()->set_name(std::string(kDefaultProject));
   return txn.Create(project).status();
+}
+
+StatusOr<std::vector<v1::Metadata>> FormerProjects(Reader& reader) {
+  ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, reader.ScanPrefix(kFormerProjects));
+  std::vector<v1::Metadata> projects;
+  for (const store::Entry& entry : entries) {
+    if (!projects.emplace_back().ParseFromString(entry.value))
+      return DataLoss("the record {} is unreadable", entry.key);
+  }
+  return projects;
 }
 
 }  // namespace tutti::core

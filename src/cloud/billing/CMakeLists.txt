@@ -1,0 +1,1 @@
+tutti_library(cloud_billing cloud_core absl::int128)
