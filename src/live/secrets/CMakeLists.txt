@@ -1,0 +1,1 @@
+tutti_library(live_secrets cloud_secrets drivers_mysql drivers_tls)
