@@ -1,0 +1,2 @@
+tutti_library(blockd blockd_nbd drivers_blockd)
+tutti_program(tutti-blockd blockd)

@@ -1,0 +1,2 @@
+tutti_pkg(uring liburing)
+tutti_library(blockd_io base PkgConfig::uring)

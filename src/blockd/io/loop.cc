@@ -1,0 +1,146 @@
+#include "blockd/io/loop.h"
+
+#include <poll.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/log.h"
+
+namespace tutti::blockd {
+namespace {
+
+constexpr unsigned kRingEntries = 1024;
+
+}  // namespace
+
+StatusOr<std::unique_ptr<Loop>> Loop::Make() {
+  std::unique_ptr<Loop> loop(new Loop);
+  // Since Linux 6.1 the kernel can keep its completion work until we ask for results, and so batch it too.
+  int result = io_uring_queue_init(kRingEntries, &loop->ring_,
+                                   IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+  if (result == -EINVAL) result = io_uring_queue_init(kRingEntries, &loop->ring_, 0);
+  if (result < 0) {
+    loop->ring_.ring_fd = -1;
+    return ErrnoError(-result, "setting up io_uring, which kernel.io_uring_disabled or seccomp may forbid");
+  }
+  return loop;
+}
+
+Loop::~Loop() {
+  if (ring_.ring_fd >= 0) io_uring_queue_exit(&ring_);
+}
+
+io_uring_sqe* Loop::NextEntry() {
+  for (;;) {
+    if (io_uring_sqe* entry = io_uring_get_sqe(&ring_)) return entry;
+    const int result = io_uring_submit(&ring_);
+    if (result < 0 && result != -EINTR && result != -EAGAIN) Die(MessageOf(ErrnoError(-result, "io_uring")));
+  }
+}
+
+void Loop::Cancel(OnResult& on_result) {
+  io_uring_sqe* entry = NextEntry();
+  io_uring_prep_cancel(entry, &on_result, 0);
+  io_uring_sqe_set_data(entry, nullptr);
+}
+
+void Loop::Turn() {
+  SubmitAndWait();
+  HandleResults();
+  FireTimers();
+  RunTasks();
+  while (!disposed_.empty()) std::exchange(disposed_, {});
+}
+
+void Loop::SubmitAndWait() {
+  int result = 0;
+  if (!tasks_.empty() || !disposed_.empty()) {
+    result = io_uring_submit_and_get_events(&ring_);
+  } else if (timers_.empty()) {
+    result = io_uring_submit_and_wait(&ring_, 1);
+  } else {
+    const int64_t wait = std::max<int64_t>(Duration(timers_.begin()->first - Now()).count(), 0);
+    __kernel_timespec timeout{.tv_sec = wait / 1'000'000'000, .tv_nsec = wait % 1'000'000'000};
+    io_uring_cqe* first = nullptr;
+    result = io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr);
+  }
+  if (result < 0 && result != -EINTR && result != -ETIME && result != -EAGAIN && result != -EBUSY) {
+    Die(MessageOf(ErrnoError(-result, "io_uring")));
+  }
+}
+
+void Loop::HandleResults() {
+  for (unsigned ready = io_uring_cq_ready(&ring_); ready > 0; --ready) {
+    const io_uring_cqe completion = ring_.cq.cqes[*ring_.cq.khead & ring_.cq.ring_mask];
+    io_uring_cq_advance(&ring_, 1);
+    if (auto* on_result = static_cast<OnResult*>(io_uring_cqe_get_data(&completion))) {
+      --operations_;
+      (*on_result)(completion.res);
+    }
+  }
+}
+
+void Loop::FireTimers() {
+  if (timers_.empty()) return;
+  const Instant now = Now();
+  while (!timers_.empty() && timers_.begin()->first <= now) {
+    Timer* timer = timers_.begin()->second;
+    timer->Stop();
+    timer->fire_();
+  }
+}
+
+// A task that these schedule runs in the next turn, so that none can keep the sockets waiting.
+void Loop::RunTasks() {
+  running_tasks_.swap(tasks_);
+  for (Task* task : running_tasks_) {
+    if (task == nullptr) continue;
+    task->scheduled_ = false;
+    task->run_();
+  }
+  running_tasks_.clear();
+}
+
+Task::~Task() {
+  if (!scheduled_) return;
+  std::erase(loop_.tasks_, this);
+  std::replace(loop_.running_tasks_.begin(), loop_.running_tasks_.end(), this, static_cast<Task*>(nullptr));
+}
+
+void Timer::Start(Duration delay) {
+  Stop();
+  place_ = loop_.timers_.emplace(Now() + delay, this);
+}
+
+void Timer::Stop() {
+  if (place_) loop_.timers_.erase(*place_);
+  place_.reset();
+}
+
+struct ReadWatch::Poll {
+  OnResult on_result;
+  // Keeps this alive while the kernel knows its address.
+  std::shared_ptr<Poll> armed;
+  bool wanted = true;
+};
+
+ReadWatch::ReadWatch(Loop& loop, int fd, std::function<void()> on_readable)
+    : loop_(loop), fd_(fd), poll_(std::make_shared<Poll>()) {
+  poll_->on_result = [&loop, poll = poll_.get(), on_readable = std::move(on_readable)](int /*result*/) {
+    loop.Dispose(std::move(poll->armed));
+    if (poll->wanted) on_readable();
+  };
+}
+
+ReadWatch::~ReadWatch() {
+  poll_->wanted = false;
+  if (poll_->armed) loop_.Cancel(poll_->on_result);
+}
+
+void ReadWatch::Arm() {
+  poll_->armed = poll_;
+  loop_.Submit(poll_->on_result, [&](io_uring_sqe* entry) { io_uring_prep_poll_add(entry, fd_, POLLIN); });
+}
+
+}  // namespace tutti::blockd

@@ -1,0 +1,1 @@
+tutti_library(blockd_nbd blockd_devices)
