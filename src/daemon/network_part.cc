@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "api/native/standard_methods.h"
+#include "base/interface_name.h"
 #include "cloud/network/kinds.h"
 #include "drivers/net/host.h"
 #include "drivers/net/layout.h"
 #include "drivers/net/linux_driver.h"
+#include "drivers/net/wire.h"
 #include "reconcile/network/reconcilers.h"
 
 namespace tutti::daemon {
@@ -43,6 +45,15 @@ bool IsHostPortFree(bool udp, int port) {
   return held.ok() && held->valid();
 }
 
+StatusOr<network::HostView> LookAtHost(const net::Settings& settings) {
+  network::HostView view;
+  ASSIGN_OR_RETURN(view.ranges, net::RangesOfHost(settings));
+  ASSIGN_OR_RETURN(view.vital, net::VitalAddresses(settings));
+  ASSIGN_OR_RETURN(const std::vector<net::UplinkAddress> uplinks, net::UplinkAddresses(settings));
+  for (const auto& [own, gateway] : uplinks) view.uplinks.push_back({own.address, own.prefix, gateway});
+  return view;
+}
+
 }  // namespace
 
 NetworkPart::NetworkPart() = default;
@@ -54,6 +65,8 @@ void NetworkPart::DeclareFlags(Flags& flags) {
   flags.Add("uplink-address", uplink_addresses_,
             "For bridge:IFACE, an unused address on that LAN, such as 192.0.2.10/24.");
   flags.Add("uplink-gateway", uplink_gateways_, "For bridge:IFACE, that LAN's router.");
+  flags.Add("provisioning-interface", provisioning_interface_,
+            "The host's bridge on which physical nodes boot. Without it there are no provisioning networks.");
   flags.Add("floating-ips", floating_ips_,
             "The pool of floating IPs: an address, FIRST-LAST or a CIDR block.");
   flags.Add("forward-ports", forward_ports_, "The ports of the uplink's address that tenants may forward.");
@@ -72,6 +85,9 @@ StatusOr<net::Settings> NetworkPart::ReadHostSettings(const Wiring& wiring) cons
                          .runtime_dir = Path(kRuntimeRoot) / wiring.instance_id};
   ASSIGN_OR_RETURN(settings.uplink, net::Uplink::Parse(uplink_, uplink_addresses_, uplink_gateways_));
   ASSIGN_OR_RETURN(settings.transit, ParseIpv4Range(transit_range_, "--transit-range"));
+  if (!provisioning_interface_.empty())
+    RETURN_IF_ERROR(Annotate(CheckInterfaceName(provisioning_interface_), "--provisioning-interface"));
+  settings.provisioning_bridge = provisioning_interface_;
   for (const std::string& text : dns_servers_) {
     ASSIGN_OR_RETURN(const IpAddress server, Annotate(IpAddress::Parse(text), "--dns-server"));
     if (server.IsLoopback() || server.IsUnspecified()) {
@@ -87,6 +103,8 @@ StatusOr<net::Settings> NetworkPart::ReadHostSettings(const Wiring& wiring) cons
 
 Status NetworkPart::ReadPolicy(const net::Settings& settings) {
   policy_.has_uplink = settings.uplink.mode != net::Uplink::Mode::kNone;
+  policy_.has_provisioning = !settings.provisioning_bridge.empty();
+  policy_.look_at_host = [settings] { return LookAtHost(settings); };
   policy_.reserved_ranges = {settings.transit, net::TransitV6Range()};
   ASSIGN_OR_RETURN(policy_.default_range, ParseIpv4Range(default_range_, "--default-network-range"));
   if (policy_.default_range.Overlaps(settings.transit))
@@ -133,5 +151,6 @@ void NetworkPart::Stop() { driver_.reset(); }
 
 net::GuestAccess& NetworkPart::guest_access() { return *driver_; }
 net::RouterAccess& NetworkPart::router_access() { return *driver_; }
+const net::Settings& NetworkPart::host_settings() const { return driver_->settings(); }
 
 }  // namespace tutti::daemon

@@ -33,6 +33,8 @@ class NetworkPart final : public Part {
   // From Wire until Stop.
   net::GuestAccess& guest_access();
   net::RouterAccess& router_access();
+  const network::Policy& policy() const { return policy_; }
+  const net::Settings& host_settings() const;
 
  private:
   StatusOr<net::Settings> ReadHostSettings(const Wiring& wiring) const;
@@ -41,6 +43,7 @@ class NetworkPart final : public Part {
   std::string uplink_ = "none";
   std::vector<std::string> uplink_addresses_;
   std::vector<std::string> uplink_gateways_;
+  std::string provisioning_interface_;
   std::vector<std::string> floating_ips_;
   std::string forward_ports_ = "21000-21999";
   std::vector<std::string> dns_servers_;

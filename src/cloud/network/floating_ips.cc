@@ -1,21 +1,20 @@
 // An address is routed to one network, so a floating IP's port and the ports of its forwards all share that.
-#include <algorithm>
-
 #include "base/strings.h"
 #include "cloud/network/allocation.h"
 #include "cloud/network/edge.h"
+#include "cloud/network/floating_pool.h"
 #include "cloud/network/kinds.h"
 #include "cloud/network/networks.h"
 
 namespace tutti::network {
 namespace {
 
-constexpr const char* kFloatingAddressClaim = "floating-ip.address";
 constexpr const char* kFloatingPortClaim = "floating-ip.port";
 
 StatusOr<IpAddress> ChooseFloatingAddress(core::Transaction& txn, const std::string& wanted,
                                           const Policy& policy) {
-  const std::vector<IpAddress>& pool = policy.floating_ips;
+  ASSIGN_OR_RETURN(const FloatingPool current, FloatingPool::Load(txn, policy));
+  const std::vector<IpAddress>& pool = current.addresses();
   if (pool.empty()) {
     return FailedPrecondition(
         "this cloud has no pool of floating IPs; the operator sets one with --floating-ips, and port "
@@ -23,13 +22,11 @@ StatusOr<IpAddress> ChooseFloatingAddress(core::Transaction& txn, const std::str
   }
   if (!wanted.empty()) {
     ASSIGN_OR_RETURN(const IpAddress address, Annotate(IpAddress::Parse(Trim(wanted)), "spec.address"));
-    if (std::ranges::binary_search(pool, address)) return address;
+    if (current.Contains(address)) return address;
     return InvalidArgument("spec.address {} is not in the operator's pool; leave it blank to get one that is",
                            address.ToString());
   }
-  const auto is_free = [&](int64_t place) {
-    return IsUnclaimed(txn, kFloatingAddressClaim, pool[place].ToString());
-  };
+  const auto is_free = [&](int64_t place) { return IsFloatingAddressFree(txn, pool[place]); };
   ASSIGN_OR_RETURN(const std::optional<int64_t> place,
                    NextFreePlace(txn, "network/next-floating-ip", std::ssize(pool), is_free));
   if (place) return pool[*place];

@@ -32,4 +32,15 @@ core::Key MachinePortKey(const v1::Metadata& owner, int position);
 StatusOr<bool> PlaceMachines(core::Transaction& txn, const core::Key& owner, const v1::Network& network,
                              const std::vector<Machine>& machines);
 
+// Starts or stops a provisioning network's leases and boot files.
+StatusOr<v1::Network> SetLeases(core::Transaction& txn, const core::Key& network, bool on);
+
+// Whether the port has lately got its machine, which has not asked for a boot file since.
+bool AwaitsBootRequest(const v1::Port& port, Time now);
+
+// For the rules of a port that has a machine, or is on a provisioning network.
+Status PrepareMachinePort(core::Change<v1::Port>& change, const v1::Network& network);
+// A machine is on one network at a time, or two DHCP servers would answer it.
+std::optional<core::Index> MachineClaim(const v1::Port& port);
+
 }  // namespace tutti::network

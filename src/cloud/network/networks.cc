@@ -4,6 +4,7 @@
 #include "base/strings.h"
 #include "cloud/network/edge.h"
 #include "cloud/network/kinds.h"
+#include "cloud/network/provisioning.h"
 
 namespace tutti::network {
 namespace {
@@ -12,6 +13,8 @@ constexpr int kDefaultMtu = 1500;
 constexpr int kLargestMtu = 9000;
 // Leaves room for two names of 63 characters within the 253 of a whole DNS name.
 constexpr size_t kLongestDomain = 125;
+// The start of the MACs of routers and uplinks.
+constexpr std::string_view kOwnMacPrefix = "02:74:";
 
 struct RangeLimits {
   const char* name;  // The start of its fields' names.
@@ -61,6 +64,14 @@ Status PrepareRange(const RangeLimits& limits, const Policy& policy, std::string
 }
 
 Status PrepareAddressing(v1::NetworkSpec& spec, const Policy& policy) {
+  if (spec.provisioning() && spec.ipv4_cidr().empty())
+    return InvalidArgument(
+        "a provisioning network needs spec.ipv4_cidr, a range that its wire does not have yet");
+  // The first address is for the leader of its machines.
+  if (const auto range = Cidr::Parse(Trim(spec.ipv4_cidr()));
+      spec.provisioning() && spec.ipv4_gateway().empty() && range.ok()) {
+    spec.set_ipv4_gateway(range->last().Plus(-1).ToString());
+  }
   if (spec.ipv4_cidr().empty() && spec.ipv6_cidr().empty())
     spec.set_ipv4_cidr(policy.default_range.ToString());
   RETURN_IF_ERROR(PrepareRange(kIpv4Limits, policy, *spec.mutable_ipv4_cidr(), *spec.mutable_ipv4_gateway()));
@@ -104,32 +115,67 @@ Status CheckNothingLeadsIn(core::Transaction& txn, const core::Key& network) {
       network.ToString(), floating_ips.size(), ways_in.size());
 }
 
-Status KeepRange(const v1::NetworkSpec& before, v1::NetworkSpec& spec) {
+Status PrepareDhcp(v1::NetworkSpec& spec) {
+  if (spec.dhcp_off() && !spec.provisioning())
+    return InvalidArgument("spec.dhcp_off is only for a provisioning network");
+  if (spec.dns_server().empty()) return OkStatus();
+  const std::optional<IpAddress> server = ParseIpv4(spec.dns_server());
+  if (!server || server->IsLoopback() || server->IsUnspecified())
+    return InvalidArgument("spec.dns_server {} is no IPv4 address that a machine can reach",
+                           Quote(spec.dns_server()));
+  if (spec.ipv4_cidr().empty()) return InvalidArgument("spec.dns_server needs spec.ipv4_cidr");
+  spec.set_dns_server(server->ToString());
+  return OkStatus();
+}
+
+// Whether an update asks for another range or gateway, which is refused unless it may. A blank one stays, but
+// for a gateway that the new range lacks.
+StatusOr<bool> ChangesRange(core::Change<v1::Network>& change) {
+  const v1::NetworkSpec& before = change.before->spec();
+  v1::NetworkSpec& spec = *change.after.mutable_spec();
   if (spec.ipv4_cidr().empty()) spec.set_ipv4_cidr(before.ipv4_cidr());
-  if (spec.ipv4_gateway().empty()) spec.set_ipv4_gateway(before.ipv4_gateway());
   const bool same_range = spec.ipv4_cidr() == before.ipv4_cidr();
-  if (same_range && spec.ipv4_gateway() == before.ipv4_gateway()) return OkStatus();
-  return InvalidArgument("spec.ipv4_{} cannot be changed after creation; create a new network instead",
-                         same_range ? "gateway" : "cidr");
+  if (same_range && spec.ipv4_gateway().empty()) spec.set_ipv4_gateway(before.ipv4_gateway());
+  const bool same_gateway = spec.ipv4_gateway() == before.ipv4_gateway();
+  if (same_range && same_gateway) return false;
+  if (!spec.provisioning()) {
+    return InvalidArgument("spec.ipv4_{} cannot be changed after creation; create a new network instead",
+                           same_range ? "gateway" : "cidr");
+  }
+  ASSIGN_OR_RETURN(const std::vector<core::Key> users, change.txn.HolderKeys(core::KeyOf(change.after)));
+  if (!users.empty())
+    return FailedPrecondition("its addresses cannot change while {} is on it", users.front().ToString());
+  const StatusOr<Cidr> range = Cidr::Parse(Trim(spec.ipv4_cidr()));
+  if (same_gateway && range.ok() && !UsableAddresses(*range).Parse(spec.ipv4_gateway(), "").ok())
+    spec.clear_ipv4_gateway();
+  return true;
 }
 
 Status PrepareNetwork(core::Change<v1::Network>& change, const Policy& policy) {
   v1::NetworkSpec& spec = *change.after.mutable_spec();
   v1::NetworkStatus& status = *change.after.mutable_status();
-  if (change.before != nullptr) RETURN_IF_ERROR(KeepRange(change.before->spec(), spec));
+  ASSIGN_OR_RETURN(const bool new_range,
+                   change.before == nullptr ? StatusOr<bool>(true) : ChangesRange(change));
   if (!spec.bridge().empty()) {
     status.set_has_uplink(true);
     return CheckExternalNetwork(spec);
   }
-  if (change.before == nullptr) {
-    RETURN_IF_ERROR(PrepareAddressing(spec, policy));
-  } else if (spec.isolated() && !change.before->spec().isolated()) {
+  if (new_range) RETURN_IF_ERROR(PrepareAddressing(spec, policy));
+  if (new_range && spec.provisioning())
+    RETURN_IF_ERROR(CheckProvisioningNetwork(change.txn, change.after, policy));
+  if (change.before != nullptr && spec.isolated() && !change.before->spec().isolated())
     RETURN_IF_ERROR(CheckNothingLeadsIn(change.txn, core::KeyOf(change.after)));
-  }
+  RETURN_IF_ERROR(PrepareDhcp(spec));
   // Known already, so that whoever launches a guest can be told at once.
   status.set_has_uplink(policy.has_uplink && !spec.isolated() && !status.host().empty());
   status.set_mtu(spec.mtu());
   return PrepareDnsDomain(spec);
+}
+
+std::vector<core::Index> NetworkClaims(const v1::Network& network, const core::PrivatePart& /*unused*/) {
+  if (!network.spec().provisioning()) return {};
+  const std::string& range = network.spec().ipv4_cidr();
+  return {{kProvisioningRangeClaim, range, AlreadyExists("another provisioning network has {}", range)}};
 }
 
 }  // namespace
@@ -138,6 +184,7 @@ core::KindRules<v1::Network> NetworkRules(const Policy& policy) {
   return {
       .reconciled = true,
       .prepare = [&policy](core::Change<v1::Network>& change) { return PrepareNetwork(change, policy); },
+      .indexes = NetworkClaims,
       .on_drop =
           [](core::Transaction& txn, const v1::Network& network, const core::PrivatePart&) {
             txn.Erase(AddressCursor(network, false));
@@ -171,6 +218,15 @@ StatusOr<IpAddress> UsableAddresses::Parse(std::string_view text, std::string_vi
   if (first <= address && address <= last) return address;
   return InvalidArgument("{} {} is outside the usable addresses of {}, which are {} to {}", field,
                          address.ToString(), range_.ToString(), first.ToString(), last.ToString());
+}
+
+StatusOr<MacAddress> ParseCardMac(std::string_view text, std::string_view field) {
+  ASSIGN_OR_RETURN(const MacAddress mac, Annotate(MacAddress::Parse(Trim(text)), field));
+  if (!mac.IsUnicast())
+    return InvalidArgument("{} {} is multicast or zero, so no card can have it", field, mac.ToString());
+  if (mac.ToString().starts_with(kOwnMacPrefix))
+    return InvalidArgument("{} {} is of a kind reserved for routers", field, mac.ToString());
+  return mac;
 }
 
 std::string AddressCursor(const v1::Network& network, bool ipv6) {

@@ -36,6 +36,9 @@ struct UsableAddresses {
   Cidr range_;
 };
 
+// INVALID_ARGUMENT, naming `field`, unless a port's card may have it.
+StatusOr<MacAddress> ParseCardMac(std::string_view text, std::string_view field);
+
 // The key under which the search for a free address of a network goes on.
 std::string AddressCursor(const v1::Network& network, bool ipv6);
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +30,19 @@ StatusOr<std::vector<IpAddress>> ParseAddressPool(const std::vector<std::string>
 
 Status CheckRateLimit(int64_t bytes_per_second, std::string_view field);
 
+// The host's own IPv4 addresses, at one moment.
+struct HostView {
+  struct Uplink {
+    IpAddress address;
+    int prefix = 0;
+    std::optional<IpAddress> gateway;
+  };
+
+  std::vector<Cidr> ranges;     // That no provisioning network may overlap.
+  std::set<IpAddress> vital;    // That no floating IP may have.
+  std::vector<Uplink> uplinks;  // Where floating IPs can be; the one with the way out first.
+};
+
 struct Policy {
   bool has_uplink = false;
   // For a network that names no range.
@@ -42,6 +57,10 @@ struct Policy {
   std::function<bool(bool udp, int port)> is_host_port_free;
   // In bytes a second; 0 is none.
   int64_t port_rate_limit = 0;
+  // The operator has named a wire for physical machines.
+  bool has_provisioning = false;
+  // It must answer at once.
+  std::function<StatusOr<HostView>()> look_at_host = [] { return HostView(); };
 };
 
 }  // namespace tutti::network

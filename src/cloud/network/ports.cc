@@ -5,7 +5,9 @@
 #include "base/units.h"
 #include "cloud/network/allocation.h"
 #include "cloud/network/kinds.h"
+#include "cloud/network/machines.h"
 #include "cloud/network/networks.h"
+#include "cloud/network/traffic.h"
 
 namespace tutti::network {
 namespace {
@@ -15,8 +17,6 @@ constexpr const char* kAddressClaim = "port.address";
 constexpr size_t kMostPorts = 4096;
 constexpr int kMostGroupsOfPort = 16;
 constexpr int kMostAllowedAddresses = 32;
-// The start of the MACs of routers and uplinks.
-constexpr std::string_view kOwnMacPrefix = "02:74:";
 
 std::string InNetwork(const v1::Port& port, std::string_view value) {
   return fmt::format("{}/{}", NetworkKeyOf(port).Path(), value);
@@ -30,12 +30,8 @@ Status PrepareMac(core::Transaction& txn, v1::Port& port) {
     ASSIGN_OR_RETURN(const bool free, IsUnclaimed(txn, kMacClaim, InNetwork(port, mac.ToString())));
     if (free) text = mac.ToString();
   }
-  ASSIGN_OR_RETURN(const MacAddress mac, Annotate(MacAddress::Parse(Trim(text)), "spec.mac_address"));
+  ASSIGN_OR_RETURN(const MacAddress mac, ParseCardMac(text, "spec.mac_address"));
   text = mac.ToString();
-  if (!mac.IsUnicast())
-    return InvalidArgument("spec.mac_address {} is multicast or zero, so no card can have it", text);
-  if (text.starts_with(kOwnMacPrefix))
-    return InvalidArgument("spec.mac_address {} is of a kind reserved for routers", text);
   return OkStatus();
 }
 
@@ -82,7 +78,7 @@ Status PlacePort(core::Transaction& txn, const v1::Network& network, v1::Port& p
     return ResourceExhausted("{} is full: it has {} ports, the most that a network can",
                              core::KeyOf(network).ToString(), macs.size());
   }
-  RETURN_IF_ERROR(PrepareMac(txn, port));
+  if (!port.spec().has_machine()) RETURN_IF_ERROR(PrepareMac(txn, port));
   RETURN_IF_ERROR(PrepareAddress(txn, network, port, false));
   return PrepareAddress(txn, network, port, true);
 }
@@ -132,7 +128,10 @@ Status PreparePort(core::Change<v1::Port>& change, const Policy& policy) {
                            FormatSize(policy.port_rate_limit));
   }
   ASSIGN_OR_RETURN(const v1::Network network, NetworkOf(change.txn, change.after));
-  RETURN_IF_ERROR(CheckNoImpersonation(change, network));
+  const bool physical = spec.has_machine() || network.spec().provisioning();
+  if (physical && change.before == nullptr)
+    RETURN_IF_ERROR(change.txn.caller().RequireAdministrator("make a port on a provisioning network"));
+  RETURN_IF_ERROR(physical ? PrepareMachinePort(change, network) : CheckNoImpersonation(change, network));
   return change.before == nullptr ? PlacePort(change.txn, network, change.after) : OkStatus();
 }
 
@@ -144,6 +143,7 @@ std::vector<core::Index> PortClaims(const v1::Port& port, const core::PrivatePar
                       AlreadyExists("spec.{} {} is taken in {}; choose another, or leave it blank", field,
                                     value, NetworkKeyOf(port).ToString())});
   };
+  if (std::optional<core::Index> machine = MachineClaim(port)) claims.push_back(*std::move(machine));
   claim(kMacClaim, "mac_address", port.spec().mac_address());
   claim(kAddressClaim, "ipv4_address", port.spec().ipv4_address());
   claim(kAddressClaim, "ipv6_address", port.spec().ipv6_address());
@@ -157,6 +157,11 @@ core::KindRules<v1::Port> PortRules(const Policy& policy) {
       .reconciled = true,
       .prepare = [&policy](core::Change<v1::Port>& change) { return PreparePort(change, policy); },
       .indexes = PortClaims,
+      .on_drop =
+          [](core::Transaction& txn, const v1::Port& port, const core::PrivatePart&) {
+            txn.Erase(MeterKey(port));
+            return OkStatus();
+          },
   };
 }
 

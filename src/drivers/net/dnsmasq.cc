@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/strings.h"
+#include "drivers/net/boot_files.h"
 #include "drivers/net/host.h"
 #include "drivers/net/layout.h"
 
@@ -21,7 +22,6 @@ constexpr const char* kIdentityFile = "dnsmasq.process";
 constexpr const char* kErrorsFile = "dnsmasq.errors";
 
 constexpr const char* kFixedOptions = R"(keep-in-foreground
-user=nobody
 bind-interfaces
 except-interface=lo
 no-hosts
@@ -38,12 +38,59 @@ quiet-dhcp6
 quiet-ra
 )";
 
+// Firmware that is not iPXE is given iPXE, which asks again and is given the script. The numbers are the
+// client architectures of RFC 4578: 0 is a PC's BIOS, and 7 and 9 are both in use for x86-64 UEFI.
+constexpr const char* kBootOptions = R"(enable-tftp
+tftp-unique-root=ip
+dhcp-no-override
+dhcp-ignore=tag:!known,tag:!by-uuid
+dhcp-userclass=set:ipxe,iPXE
+dhcp-match=set:bios,option:client-arch,0
+dhcp-match=set:uefi,option:client-arch,7
+dhcp-match=set:uefi,option:client-arch,9
+)";
+
+// Option 97 is a zero and the UUID. Firmware disagrees about the byte order of its first three groups.
+std::vector<std::string> UuidOptionValues(const std::string& uuid) {
+  const std::string written = HexDecode(ReplaceAll(uuid, "-", "")).value_or("");
+  if (written.size() != 16) return {};
+  std::string swapped = written;
+  for (const auto& [first, end] : {std::pair(0, 4), std::pair(4, 6), std::pair(6, 8)})
+    std::reverse(swapped.begin() + first, swapped.begin() + end);
+  std::vector<std::string> values;
+  for (const std::string& bytes : {written, swapped}) {
+    std::string& value = values.emplace_back("00");
+    for (const char byte : bytes) value += fmt::format(":{:02x}", static_cast<uint8_t>(byte));
+  }
+  return values;
+}
+
+std::string BootOptions(const NetworkPlan& plan, const Path& dir) {
+  std::string options = kBootOptions;
+  options += fmt::format("tftp-root={}\n", BootRoot(dir).string());
+  options += fmt::format("dhcp-boot=tag:ipxe,{}\n", kBootScriptFile);
+  options += fmt::format("dhcp-boot=tag:!ipxe,tag:bios,{}\n", kBiosLoader);
+  options += fmt::format("dhcp-boot=tag:!ipxe,tag:uefi,{}\n", kUefiLoader);
+  // A lease cannot be fixed by UUID, so such a machine has a range of one address to itself.
+  for (const PortPlan& port : plan.ports) {
+    if (port.boot.uuid.empty()) continue;
+    const std::string tag = TapName(port.id);
+    for (const std::string& value : UuidOptionValues(port.boot.uuid))
+      options += fmt::format("dhcp-match=set:{0},97,{1}\ndhcp-match=set:by-uuid,97,{1}\n", tag, value);
+    options += fmt::format("dhcp-range=tag:{0},{1},{1},{2},12h\n", tag, port.addresses.front().ToString(),
+                           NetmaskOf(plan.subnets.front().range).ToString());
+  }
+  return options;
+}
+
 std::string Ipv4Options(const NetworkPlan& plan, const Subnet& subnet) {
-  const IpAddress mask = Cidr(Everywhere(subnet.gateway).last(), subnet.range.prefix()).first();
+  const IpAddress mask = NetmaskOf(subnet.range);
   std::string options =
       fmt::format("dhcp-range={},static,{},12h\n", subnet.range.first().ToString(), mask.ToString());
   options += fmt::format("dhcp-option-force=option:mtu,{}\n", plan.mtu);
   if (plan.isolated) options += "dhcp-option=option:router\n";
+  if (plan.dns_server)
+    options += fmt::format("dhcp-option=option:dns-server,{}\n", plan.dns_server->ToString());
   return options;
 }
 
@@ -59,6 +106,7 @@ std::string Ipv6Options(const NetworkPlan& plan, const Subnet& subnet) {
 
 std::string DnsmasqConfig(const NetworkPlan& plan, const Path& dir) {
   std::string config = kFixedOptions;
+  config += fmt::format("user={}\n", kDnsmasqUser);
   config += fmt::format("interface={0}\ndomain={1}\nlocal=/{1}/\n", kLanLink, plan.dns_domain);
   config +=
       fmt::format("pid-file={0}/{1}\ndhcp-hostsfile={0}/{2}\naddn-hosts={0}/{3}\nservers-file={0}/{4}\n",
@@ -67,7 +115,7 @@ std::string DnsmasqConfig(const NetworkPlan& plan, const Path& dir) {
     config += subnet.gateway.is_v4() ? Ipv4Options(plan, subnet) : Ipv6Options(plan, subnet);
     config += fmt::format("rev-server={}\n", subnet.range.ToString());  // Answered here, never forwarded.
   }
-  return config;
+  return plan.provisioning ? config + BootOptions(plan, dir) : config;
 }
 
 // It reads them again after it has given up root, so they are opened up in spite of the daemon's umask.
@@ -87,13 +135,13 @@ DnsmasqFiles DnsmasqFiles::For(const NetworkPlan& plan, const Path& dir,
                                const std::vector<IpAddress>& resolvers) {
   DnsmasqFiles files{.config = DnsmasqConfig(plan, dir)};
   for (const PortPlan& port : plan.ports) {
-    files.leases += port.mac.ToString();
+    std::string lease = port.mac.ToString();
     for (const IpAddress& address : port.addresses) {
       const std::string text = address.ToString();
-      files.leases += address.is_v4() ? "," + text : ",[" + text + "]";
+      lease += address.is_v4() ? "," + text : ",[" + text + "]";
       files.names += fmt::format("{0} {1}.{2} {1}\n", text, port.dns_name, plan.dns_domain);
     }
-    files.leases += "\n";
+    if (port.mac.IsUnicast()) files.leases += lease + "\n";
   }
   for (const IpAddress& resolver : resolvers)
     files.resolvers += fmt::format("server={}\n", resolver.ToString());

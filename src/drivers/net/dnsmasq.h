@@ -1,5 +1,5 @@
-// One network's dnsmasq: DHCP, router adverts and DNS. It outlives the daemon and keeps no leases on disk,
-// as every address is fixed by its port.
+// One network's dnsmasq: DHCP, router adverts, DNS and network boot. It outlives the daemon and keeps no
+// leases on disk, as every address is fixed by its port.
 #pragma once
 
 #include <functional>
@@ -13,6 +13,8 @@
 #include "drivers/net/plan.h"
 
 namespace tutti::net {
+
+inline constexpr const char* kDnsmasqUser = "nobody";
 
 // The content of its files. Names in a plan are DNS names, so none can break a line of them.
 struct DnsmasqFiles {

@@ -21,17 +21,19 @@ struct Applied {
   std::set<uint16_t> busy_ports;
 };
 
-// The counters of a floating IP.
+// The counters of a floating IP or a port.
 struct Traffic {
   std::string epoch;  // Changes whenever they start again from zero.
   int64_t received_bytes = 0;
   int64_t sent_bytes = 0;
+  int64_t boot_bytes = 0;  // Of a physical machine's requests for boot files.
 };
 
 // What the kernel has seen on a network.
 struct Observed {
   std::map<FloatingIpId, Traffic> traffic;
   std::map<PortId, std::vector<IpAddress>> leases;  // On an external network.
+  std::map<PortId, Traffic> port_traffic;
 };
 
 // The result of one check of the host.

@@ -30,12 +30,10 @@ StatusOr<std::set<NetworkId>> NetworksLinkedTo(const Namespace& where, const Set
   return networks;
 }
 
-// Gives our namespace its place on the operator's LAN. Its MAC follows from its address, so that the LAN's
-// neighbour caches stay right when the namespace is made again.
+// Gives our namespace its place on the operator's LAN.
 Status JoinUplinkBridge(const Settings& settings, const Namespace& routing) {
   const Uplink& uplink = settings.uplink;
-  MacAddress mac{{0x02, 0x74}};
-  std::ranges::copy(uplink.addresses.front().address.bytes(), mac.bytes.begin() + 2);
+  const MacAddress mac = MacForAddress(uplink.addresses.front().address);
   ASSIGN_OR_RETURN(Links host, Links::Open(Namespace::Host()));
   ASSIGN_OR_RETURN(const Link bridge, FindHostBridge(host, uplink.bridge));
   RETURN_IF_ERROR(JoinHostBridge(host, bridge, UplinkLinkName(settings), routing, {kOutsideLink, mac}));

@@ -2,9 +2,9 @@
 // on the operator's bridge, under `--uplink bridge:IFACE`. Either way it has a link to each router, routes
 // floating IPs and forwarded ports there, and translates the rest to its own address.
 //
-// This class makes every change to the host's namespace. The host has our tables exactly while it has our
-// links, and gets the tables first. The kernel is the only record: a route to a router's outer address is
-// also the claim on that address, against other daemons too.
+// This class makes every change to the host's namespace but those of wire.h. The host has our tables exactly
+// while it has our links, and gets the tables first. The kernel is the only record: a route to a router's
+// outer address is also the claim on that address, against other daemons too.
 #pragma once
 
 #include <map>

@@ -74,6 +74,10 @@ bool IsStaleInRouter(const Flow& flow, const NatPlan& nat, const IpAddress& tran
       return forward.target != reply.source || forward.target_port != reply.source_port;
     }
   }
+  const auto shuts_out = [&](const FloatingIpPlan& floating) {
+    return floating.forwards_only && floating.address == flow.original.destination;
+  };
+  if (protocol != Protocol::kAny && std::ranges::any_of(nat.floating_ips, shuts_out)) return true;
   return !Binds(nat, original.destination, reply.source) || reply.source_port != original.destination_port;
 }
 

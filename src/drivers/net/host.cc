@@ -78,6 +78,32 @@ StatusOr<IpAddress> HostAddressOnUplink(const Uplink& uplink) {
   return IpAddress::Parse("127.0.0.1");
 }
 
+StatusOr<std::vector<UplinkAddress>> UplinkAddresses(const Settings& settings) {
+  std::vector<InterfaceAddress> candidates = settings.uplink.addresses;
+  std::vector<IpAddress> gateways = settings.uplink.gateways;
+  if (settings.uplink.mode == Uplink::Mode::kNat) {
+    ASSIGN_OR_RETURN(Links host, Links::Open(Namespace::Host()));
+    ASSIGN_OR_RETURN(const std::vector<LinkAddress> addresses, host.Addresses());
+    for (const LinkAddress& own : addresses) candidates.push_back({own.address, own.prefix});
+    ASSIGN_OR_RETURN(const std::vector<Route> routes, host.Ipv4Routes());
+    for (const Route& route : routes) {
+      if (route.gateway && route.destination == Cidr()) gateways.push_back(*route.gateway);
+    }
+  }
+  std::vector<UplinkAddress> found;
+  for (const InterfaceAddress& own : candidates) {
+    if (!own.address.is_v4() || own.address.IsLoopback() || settings.transit.Contains(own.address)) continue;
+    const auto gateway =
+        std::ranges::find_if(gateways, [&](const IpAddress& a) { return own.subnet().Contains(a); });
+    if (gateway == gateways.end()) {
+      found.push_back({own, std::nullopt});
+    } else {
+      found.insert(found.begin(), UplinkAddress{own, *gateway});
+    }
+  }
+  return found;
+}
+
 StatusOr<std::set<IpAddress>> VitalAddresses(const Settings& settings) {
   const std::vector<IpAddress> resolvers = FindResolvers(settings);
   std::set<IpAddress> vital(resolvers.begin(), resolvers.end());

@@ -21,6 +21,13 @@ std::vector<IpAddress> FindResolvers(const Settings& settings);
 // The host's IPv4 address towards the uplink: on its bridge, or on the link of the default route. With no
 // uplink, or no such address, that of loopback.
 StatusOr<IpAddress> HostAddressOnUplink(const Uplink& uplink);
+// An IPv4 address of the uplink, with the gateway that its subnet has, if any.
+struct UplinkAddress {
+  InterfaceAddress own;
+  std::optional<IpAddress> gateway;
+};
+// Under `nat` those are all the host's, but for loopback and our own. Those with a gateway come first.
+StatusOr<std::vector<UplinkAddress>> UplinkAddresses(const Settings& settings);
 // The addresses that the host and the uplink cannot do without: their own, their gateways' and resolvers'.
 StatusOr<std::set<IpAddress>> VitalAddresses(const Settings& settings);
 

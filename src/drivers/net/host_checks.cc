@@ -5,6 +5,7 @@
 
 #include "base/process.h"
 #include "base/strings.h"
+#include "drivers/net/boot_files.h"
 #include "drivers/net/host.h"
 #include "drivers/net/layout.h"
 
@@ -106,6 +107,19 @@ Check CheckUplink(const Settings& settings) {
   return {Result::kPass, "uplink", uplink.ToString()};
 }
 
+Check CheckProvisioning(const Settings& settings) {
+  const char* subject = "provisioning";
+  StatusOr<Links> host = Links::Open(Namespace::Host());
+  const Status found =
+      host.ok() ? FindHostBridge(*host, settings.provisioning_bridge).status() : host.status();
+  if (!found.ok())
+    return {Result::kProblem, subject, MessageOf(found),
+            "correct --provisioning-interface or make the bridge"};
+  if (const Status loaders = FindBootLoaders().status(); !loaders.ok())
+    return {Result::kProblem, subject, MessageOf(loaders), "apt-get install ipxe"};
+  return {Result::kPass, subject, settings.provisioning_bridge};
+}
+
 Check CheckNetworkProgram(const char* name, const char* package) {
   const StatusOr<Path> program = FindProgram(name, package);
   if (program.ok()) return {Result::kPass, name, program->string()};
@@ -147,6 +161,7 @@ std::vector<Check> FindLegacyForwardingBlockers(std::string_view saved, const st
 std::vector<Check> CheckHostForNetworks(const Settings& settings) {
   std::vector<Check> checks = {CheckNetworkProgram("nft", "nftables"),
                                CheckNetworkProgram("dnsmasq", "dnsmasq-base"), CheckUplink(settings)};
+  if (!settings.provisioning_bridge.empty()) checks.push_back(CheckProvisioning(settings));
   if (!PathExists("/dev/net/tun")) {
     checks.push_back({Result::kProblem, "tun", "/dev/net/tun is missing, so guests can have no network card",
                       "modprobe tun"});

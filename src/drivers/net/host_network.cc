@@ -1,11 +1,15 @@
 #include "drivers/net/host_network.h"
 
+#include <algorithm>
+
 #include "base/crypto.h"
 #include "base/strings.h"
+#include "drivers/net/boot_files.h"
 #include "drivers/net/flows.h"
 #include "drivers/net/host.h"
 #include "drivers/net/layout.h"
 #include "drivers/net/nft.h"
+#include "drivers/net/wire.h"
 
 namespace tutti::net {
 namespace {
@@ -82,6 +86,33 @@ int64_t IdInName(const std::string& name) {
   return ParseInt(name.substr(name.find_last_not_of("0123456789") + 1)).value_or(0);
 }
 
+void NoteCounters(const nft::ListedTable& table, const std::string& epoch, Observed& observed) {
+  for (const auto& [name, counter] : table.counters) {
+    const int64_t id = IdInName(name);
+    if (name == SentCounterName(id)) observed.traffic[id].sent_bytes = counter.bytes;
+    if (name == PortSentCounterName(id)) observed.port_traffic[id].sent_bytes = counter.bytes;
+    if (name == PortBootCounterName(id)) observed.port_traffic[id].boot_bytes = counter.bytes;
+    if (name != ReceivedCounterName(id) && name != PortReceivedCounterName(id)) continue;
+    Traffic& traffic = name == ReceivedCounterName(id) ? observed.traffic[id] : observed.port_traffic[id];
+    traffic.received_bytes = counter.bytes;
+    // Handles are never used twice in one table, nor those of tables in one namespace.
+    traffic.epoch = fmt::format("{}/{}/{}", epoch, table.handle, counter.handle);
+  }
+}
+
+// Whether a provisioning network's router was made for another range or gateway.
+StatusOr<bool> HasOtherAddress(const Path& router_pin, const Subnet& subnet) {
+  ASSIGN_OR_RETURN(const std::optional<Namespace> router, Namespace::Find(router_pin));
+  if (!router) return false;
+  ASSIGN_OR_RETURN(Links links, Links::Open(*router));
+  ASSIGN_OR_RETURN(const std::optional<Link> lan, links.Find(kLanLink));
+  ASSIGN_OR_RETURN(const std::vector<LinkAddress> addresses, links.Addresses());
+  return lan && std::ranges::any_of(addresses, [&](const LinkAddress& own) {
+           return own.link == lan->index && own.address.is_v4() &&
+                  (own.address != subnet.gateway || own.prefix != subnet.range.prefix());
+         });
+}
+
 }  // namespace
 
 HostNetwork::HostNetwork(NetworkId id, const Settings& settings, Edge& edge, EventLoop& loop)
@@ -93,6 +124,10 @@ bool HostNetwork::HasUplink(const NetworkPlan& plan) const {
 
 StatusOr<Applied> HostNetwork::Apply(const NetworkPlan& plan, std::function<void()> on_damage) {
   Applied applied{.mtu = plan.mtu, .has_uplink = HasUplink(plan)};
+  if (plan.provisioning) {
+    ASSIGN_OR_RETURN(const bool moved, HasOtherAddress(RouterPin(settings_, id_), plan.subnets.front()));
+    if (moved) RETURN_IF_ERROR(Remove());
+  }
   ASSIGN_OR_RETURN(const Namespace switch_namespace, EnsureSwitch(plan));
   if (plan.external()) {
     ASSIGN_OR_RETURN(applied.mtu, edge_.ConnectSwitch(plan, switch_namespace));
@@ -105,6 +140,7 @@ StatusOr<Applied> HostNetwork::Apply(const NetworkPlan& plan, std::function<void
       applied.has_uplink ? FindResolvers(settings_) : std::vector<IpAddress>();
   RETURN_IF_ERROR(dnsmasq_.Serve(router, DnsmasqFiles::For(plan, dir_, resolvers), std::move(on_damage)));
   ASSIGN_OR_RETURN(applied.busy_ports, ApplyUplink(plan, router));
+  if (plan.provisioning) RETURN_IF_ERROR(ConnectWire(settings_, plan, switch_namespace));
   return applied;
 }
 
@@ -116,7 +152,9 @@ StatusOr<Namespace> HostNetwork::EnsureSwitch(const NetworkPlan& plan) {
     ASSIGN_OR_RETURN(found, Namespace::Make(SwitchPin(settings_, id_), SwitchSysctls()));
   }
   if (NeedsFirewall(plan)) RETURN_IF_ERROR(FilterBridgedTraffic(*found));
+  if (plan.provisioning) RETURN_IF_ERROR(WriteBootFiles(dir_, plan));
   RETURN_IF_ERROR(nft::LoadIfChanged(*found, {PortGuardTable(plan), FirewallTable(plan)}, switch_tables_));
+  if (plan.provisioning) RETURN_IF_ERROR(RemoveStaleBootFiles(dir_, plan));
   return std::move(*found);
 }
 
@@ -128,8 +166,8 @@ StatusOr<Namespace> HostNetwork::EnsureRouter(const NetworkPlan& plan, const Nam
     ASSIGN_OR_RETURN(router, Namespace::Make(RouterPin(settings_, id_), RouterSysctls()));
   }
   ASSIGN_OR_RETURN(Links links, Links::Open(*router));
-  ASSIGN_OR_RETURN(const Link lan,
-                   links.AddVeth({kLanLink, kRouterMac}, switch_namespace, {kTrunkLink}, plan.mtu));
+  const MacAddress mac = plan.provisioning ? MacForAddress(plan.subnets.front().gateway) : kRouterMac;
+  ASSIGN_OR_RETURN(const Link lan, links.AddVeth({kLanLink, mac}, switch_namespace, {kTrunkLink}, plan.mtu));
   if (!lan.up) RETURN_IF_ERROR(dnsmasq_.Stop());  // Its sockets would be bound to the link before this one.
   RETURN_IF_ERROR(links.BringUp(lan));
   for (const Subnet& subnet : plan.subnets) {
@@ -159,6 +197,7 @@ StatusOr<std::set<uint16_t>> HostNetwork::ApplyUplink(const NetworkPlan& plan, c
 }
 
 Status HostNetwork::Remove() {
+  RETURN_IF_ERROR(DisconnectWire(settings_, id_));
   RETURN_IF_ERROR(edge_.Disconnect(id_));
   RETURN_IF_ERROR(dnsmasq_.Stop());
   RETURN_IF_ERROR(Namespace::Unpin(RouterPin(settings_, id_)));
@@ -168,7 +207,9 @@ Status HostNetwork::Remove() {
 
 StatusOr<std::vector<std::string>> HostNetwork::FindMissing(const NetworkPlan& plan) {
   std::vector<std::string> missing;
-  RETURN_IF_ERROR(FindMissingIn(SwitchPin(settings_, id_), {kSwitchLink, kTrunkLink},
+  std::vector<std::string> switch_links = {kSwitchLink, kTrunkLink};
+  if (plan.provisioning) switch_links.emplace_back(kWireLink);
+  RETURN_IF_ERROR(FindMissingIn(SwitchPin(settings_, id_), switch_links,
                                 {PortGuardTable({}), FirewallTable({})}, missing));
   if (HasUplink(plan)) {
     ASSIGN_OR_RETURN(const bool guarded, edge_.HasTables());
@@ -187,14 +228,9 @@ StatusOr<Observed> ObserveNetwork(const Settings& settings, NetworkId id) {
   Observed observed;
   if (PathExists(RouterPin(settings, id))) {
     ASSIGN_OR_RETURN(const std::string epoch, ReadFile(NetworkDir(settings, id) / kEpochFile));
-    ASSIGN_OR_RETURN(nft::ListedTable table, ListPinned(RouterPin(settings, id), RouterTable({}, {}, {})));
-    for (const auto& [name, counter] : table.counters) {
-      Traffic& traffic = observed.traffic[IdInName(name)];
-      const bool received = name == ReceivedCounterName(IdInName(name));
-      (received ? traffic.received_bytes : traffic.sent_bytes) = counter.bytes;
-      // Handles are never used twice in one table, nor those of tables in one namespace.
-      if (received) traffic.epoch = fmt::format("{}/{}/{}", epoch, table.handle, counter.handle);
-    }
+    ASSIGN_OR_RETURN(const nft::ListedTable table,
+                     ListPinned(RouterPin(settings, id), RouterTable({}, {}, {})));
+    NoteCounters(table, epoch, observed);
     return observed;
   }
   ASSIGN_OR_RETURN(const nft::ListedTable table, ListPinned(SwitchPin(settings, id), PortGuardTable({})));

@@ -24,6 +24,10 @@ std::optional<NetworkId> NetworkOfEdgeLink(const Settings& settings, std::string
   return network;
 }
 
+std::string WireLinkName(const Settings& settings, NetworkId network) {
+  return fmt::format("{}m{:x}", EdgeLinkPrefix(settings), network);
+}
+
 std::string EdgeTableName(const Settings& settings) { return "tutti-" + settings.instance; }
 
 Path NetworksDir(const Settings& settings) { return settings.runtime_dir / "networks"; }
@@ -37,6 +41,12 @@ Path SwitchPin(const Settings& settings, NetworkId network) {
 }
 Path RouterPin(const Settings& settings, NetworkId network) {
   return NetworkDir(settings, network) / "router";
+}
+
+MacAddress MacForAddress(const IpAddress& address) {
+  MacAddress mac{{0x02, 0x74}};
+  std::ranges::copy(address.bytes().first(4), mac.bytes.begin() + 2);
+  return mac;
 }
 
 IpAddress LinkLocalOf(const MacAddress& mac) {

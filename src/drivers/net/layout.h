@@ -5,6 +5,7 @@
 //   p<port> --+-- switch -- trunk ---- lan   dnsmasq   wan ---- tt<instance><network>
 //
 // An external network has no router: its trunk's other end is tt<instance><network>, on the host's bridge.
+// A provisioning network has no taps, but a link `wire` to tt<instance>m<network> on the provisioning bridge.
 #pragma once
 
 #include <optional>
@@ -18,6 +19,7 @@ namespace tutti::net {
 
 inline constexpr const char* kSwitchLink = "switch";
 inline constexpr const char* kTrunkLink = "trunk";
+inline constexpr const char* kWireLink = "wire";
 inline constexpr const char* kLanLink = "lan";
 inline constexpr const char* kWanLink = "wan";
 // Matches the links that any daemon has on the host.
@@ -28,6 +30,7 @@ std::string TapName(PortId port);
 std::string EdgeLinkPrefix(const Settings& settings);
 std::string EdgeLinkName(const Settings& settings, NetworkId network);
 std::optional<NetworkId> NetworkOfEdgeLink(const Settings& settings, std::string_view name);
+std::string WireLinkName(const Settings& settings, NetworkId network);
 std::string EdgeTableName(const Settings& settings);
 
 Path NetworksDir(const Settings& settings);
@@ -40,6 +43,10 @@ inline constexpr MacAddress kRouterMac{{0x02, 0x74, 0x75, 0x74, 0x74, 0x69}};
 // The edge's end of every link to a router.
 inline constexpr MacAddress kEdgeMac{{0x02, 0x74, 0x75, 0x74, 0x74, 0x65}};
 
+// For our devices on a segment that others share. It follows from the device's IPv4 address, for the same
+// reason.
+MacAddress MacForAddress(const IpAddress& address);
+
 // The IPv6 link-local address that a card derives from its MAC (EUI-64).
 IpAddress LinkLocalOf(const MacAddress& mac);
 
@@ -51,5 +58,8 @@ Cidr TransitV6Range();
 
 inline Cidr Single(const IpAddress& address) { return {address, address.bits()}; }
 inline Cidr Everywhere(const IpAddress& of_family) { return {of_family, 0}; }
+inline IpAddress NetmaskOf(const Cidr& range) {
+  return Cidr(Everywhere(range.first()).last(), range.prefix()).first();
+}
 
 }  // namespace tutti::net

@@ -24,6 +24,7 @@ class LinuxDriver final : public Driver, public GuestAccess, public RouterAccess
 
   // Adopts what an earlier daemon left, and starts to watch the host's firewall. Call it first.
   Status Start();
+  const Settings& settings() const { return settings_; }
 
   StatusOr<Applied> Apply(const NetworkPlan& plan, std::function<void()> on_damage) override;
   Status Remove(NetworkId network) override;

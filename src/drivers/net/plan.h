@@ -31,15 +31,25 @@ struct FirewallRule {
 // The rules for one direction. Absent lets everything through, and empty lets only replies through.
 using Firewall = std::optional<std::vector<FirewallRule>>;
 
+// How a physical machine boots.
+struct BootPlan {
+  std::string script;              // For iPXE. A secret; blank if the machine gets only a lease.
+  std::vector<std::string> files;  // Paths on the host.
+  std::string uuid;                // If set, the machine is known by this and not by its MAC.
+
+  bool operator==(const BootPlan&) const = default;
+};
+
 struct PortPlan {
   PortId id = 0;
-  MacAddress mac;
+  MacAddress mac;                    // Zero for a physical machine's place that is vacant, or taken by UUID.
   std::vector<IpAddress> addresses;  // At most one of each family.
   std::vector<Cidr> allowed_addresses;
   std::string dns_name;
   int64_t bytes_per_second = 0;  // In each direction; 0 means no limit.
   Firewall ingress;
   Firewall egress;
+  BootPlan boot;
 
   bool operator==(const PortPlan&) const = default;
 };
@@ -55,6 +65,7 @@ struct FloatingIpPlan {
   FloatingIpId id = 0;
   IpAddress address;
   std::optional<IpAddress> target;  // Absent if the address only carries forwards.
+  bool forwards_only = false;       // The target gets nothing else but pings.
 
   bool operator==(const FloatingIpPlan&) const = default;
 };
@@ -86,6 +97,10 @@ struct NetworkPlan {
   bool isolated = false;  // No way out, whatever the host's uplink.
   std::vector<PortPlan> ports;
   NatPlan nat;
+  std::optional<IpAddress> dns_server;  // What DHCP names, if not the router.
+  // Its ports are physical machines on the provisioning interface, each with one IPv4 address.
+  bool provisioning = false;
+  bool dhcp_off = false;
 
   bool external() const { return !host_bridge.empty(); }
   bool operator==(const NetworkPlan&) const = default;

@@ -33,6 +33,9 @@ inline uint32_t SenderMark(size_t position) { return ReceiverMark(position) << 1
 nft::Table RouterTable(const NetworkPlan& plan, const Cidr& transit, const std::optional<IpAddress>& outer);
 std::string ReceivedCounterName(FloatingIpId id);
 std::string SentCounterName(FloatingIpId id);
+std::string PortReceivedCounterName(PortId port);
+std::string PortSentCounterName(PortId port);
+std::string PortBootCounterName(PortId port);
 
 // Which router's outer address each forwarded port of the uplink's own addresses leads to.
 using Service = std::pair<Protocol, uint16_t>;

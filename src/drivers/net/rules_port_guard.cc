@@ -19,8 +19,6 @@ Term AdvertisedTarget() { return TransportBytes(8, 16); }
 
 Term IsNeighbourAdvert() { return Is(Header("icmpv6", "type"), "nd-neighbor-advert"); }
 
-IpAddress MaskOf(const Cidr& range) { return Cidr(Everywhere(range.first()).last(), range.prefix()).first(); }
-
 // Accepts IPv6 from, and adverts for, the addresses that equal `value` under `mask`.
 void AllowIpv6(Table& table, const std::string& chain, const IpAddress& mask, const IpAddress& value) {
   const Term advertised = Masked(AdvertisedTarget(), RawBytes(mask.bytes()));
@@ -34,7 +32,7 @@ void AllowIpv4(Table& table, const std::string& chain, const Term& addresses) {
 }
 
 void AllowRange(Table& table, const std::string& chain, const Cidr& range) {
-  if (range.first().is_v6()) return AllowIpv6(table, chain, MaskOf(range), range.first());
+  if (range.first().is_v6()) return AllowIpv6(table, chain, NetmaskOf(range), range.first());
   AllowIpv4(table, chain, range);
 }
 
@@ -47,7 +45,7 @@ void AllowMadeUpLinkLocal(Table& table, const std::string& chain) {
   const Term source = Header("ip6", "saddr");
   table.AddRule(chain, {Is(source, link_local), IsNot(Masked(source, derived_mask), derived), Accept()});
   table.AddRule(chain + "-advert",
-                {Is(Masked(AdvertisedTarget(), RawBytes(MaskOf(link_local).bytes())),
+                {Is(Masked(AdvertisedTarget(), RawBytes(NetmaskOf(link_local).bytes())),
                     RawBytes(link_local.first().bytes())),
                  IsNot(Masked(AdvertisedTarget(), RawBytes(derived_mask.bytes())), RawBytes(derived.bytes())),
                  Return()});
@@ -81,7 +79,7 @@ void AddSenderChain(Table& table, const NetworkPlan& plan, const PortPlan& port,
   for (const Cidr& range : port.allowed_addresses) AllowRange(table, chain, range);
   if (plan.external()) {
     AllowLanAddresses(table, chain, port);
-  } else {
+  } else if (!plan.provisioning) {
     AllowRange(table, chain, Single(LinkLocalOf(port.mac)));
     AllowMadeUpLinkLocal(table, chain);
   }
@@ -113,6 +111,12 @@ void DropImpostors(Table& table, const NetworkPlan& plan) {
                      ? Terms{Is(Header("arp", "saddr ip"), gateway), Drop()}
                      : Terms{IsNeighbourAdvert(), Is(AdvertisedTarget(), RawBytes(gateway.bytes())), Drop()});
   }
+}
+
+// A machine whose MAC we do not know yet. Every DHCP request must pass, and dnsmasq answers only its UUID.
+void AdmitByUuid(Table& table, const PortPlan& port) {
+  table.AddRule("enter", {Is(Header("udp", "dport"), 67), Accept()});
+  AllowIpv4(table, "enter", port.addresses.front());
 }
 
 // Runs once for each port that a frame is about to leave by.
@@ -153,14 +157,19 @@ Table PortGuardTable(const NetworkPlan& plan) {
   }
   table.AddRule("enter", {from_trunk, Is(Header("ether", "type"), OneOf({"ip", "ip6", "arp"})), Accept()});
   DropImpostors(table, plan);
+  if (plan.dhcp_off) table.AddRule("enter", {Is(Header("udp", "dport"), 67), Drop()});
 
+  // Physical machines all come by one wire, along with those of other networks, and are told apart by MAC.
+  const Term sender = plan.provisioning ? Header("ether", "saddr") : Meta("iifname");
   std::vector<std::pair<Term, Term>> senders;
   for (const PortPlan& port : plan.ports) {
+    if (!port.boot.uuid.empty()) AdmitByUuid(table, port);
+    if (!port.mac.IsUnicast()) continue;
     const std::string chain = "from-" + TapName(port.id);
     AddSenderChain(table, plan, port, chain);
-    senders.emplace_back(TapName(port.id), Goto(chain));
+    senders.emplace_back(plan.provisioning ? Term(port.mac) : Term(TapName(port.id)), Goto(chain));
   }
-  if (!senders.empty()) table.AddRule("enter", {Dispatch(Meta("iifname"), senders)});
+  if (!senders.empty()) table.AddRule("enter", {Dispatch(sender, senders)});
   AddUnaddressedChain(table);
   AddForwardChain(table, plan);
   return table;

@@ -48,8 +48,10 @@ void AddRouterTranslation(Table& table, const NatPlan& nat, const IpAddress& out
   }
   for (const FloatingIpPlan& floating : nat.floating_ips) {
     if (!floating.target) continue;
-    table.AddRule("inbound",
-                  {FromWan(), Is(Header("ip", "daddr"), floating.address), DestinationNat(*floating.target)});
+    Terms inbound = {FromWan(), Is(Header("ip", "daddr"), floating.address)};
+    if (floating.forwards_only) inbound.push_back(Is(Header("icmp", "type"), "echo-request"));
+    inbound.push_back(DestinationNat(*floating.target));
+    table.AddRule("inbound", inbound);
     table.AddRule("outbound",
                   {ToWan(), Is(Header("ip", "saddr"), *floating.target), SourceNat(floating.address)});
   }
@@ -71,16 +73,57 @@ void AddRouterMeters(Table& table, const std::vector<FloatingIpPlan>& floating_i
   }
 }
 
+// Counts one direction of what passes between ports and the edge, after the filter and by the port's own
+// address, so however it is translated. A packet leaves the chain with its first count.
+void AddPortMeters(Table& table, const NetworkPlan& plan, const Term& direction, std::string_view field,
+                   const std::string& chain, std::string (*counter_name)(PortId)) {
+  table.AddChain(chain, {"filter", "forward", 10});
+  std::map<std::string, std::vector<std::pair<Term, Term>>> by_header;
+  for (const PortPlan& port : plan.ports) {
+    const std::string counter = counter_name(port.id);
+    table.AddCounter(counter);
+    table.AddChain("to-" + counter);
+    table.AddRule("to-" + counter, {Count(counter)});
+    for (const IpAddress& address : port.addresses)
+      by_header[address.is_v4() ? "ip" : "ip6"].emplace_back(address, Goto("to-" + counter));
+  }
+  for (const auto& [header, counters] : by_header)
+    table.AddRule(chain, {direction, Dispatch(Header(header, field), counters)});
+  for (const PortPlan& port : plan.ports) {
+    for (const Cidr& range : port.allowed_addresses) {
+      table.AddRule(chain, {direction, Is(AddressField(range.first(), field), range),
+                            Goto("to-" + counter_name(port.id))});
+    }
+  }
+}
+
+void AddBootMeters(Table& table, const NetworkPlan& plan) {
+  table.AddChain("boot-requests", {"filter", "input", 10});
+  for (const PortPlan& port : plan.ports) {
+    table.AddCounter(PortBootCounterName(port.id));
+    table.AddRule("boot-requests", {Is(Header("ip", "saddr"), port.addresses.front()),
+                                    Is(Header("udp", "dport"), 69), Count(PortBootCounterName(port.id))});
+  }
+}
+
 }  // namespace
 
 std::string ReceivedCounterName(FloatingIpId id) { return fmt::format("received-{}", id); }
 std::string SentCounterName(FloatingIpId id) { return fmt::format("sent-{}", id); }
+std::string PortReceivedCounterName(PortId port) { return fmt::format("port-received-{}", port); }
+std::string PortSentCounterName(PortId port) { return fmt::format("port-sent-{}", port); }
+std::string PortBootCounterName(PortId port) { return fmt::format("port-boot-{}", port); }
 
 Table RouterTable(const NetworkPlan& plan, const Cidr& transit, const std::optional<IpAddress>& outer) {
   Table table("inet", "router");
   AddRouterFilters(table, plan, transit);
   if (outer) AddRouterTranslation(table, plan.nat, *outer);
   AddRouterMeters(table, plan.nat.floating_ips);
+  if (outer || plan.provisioning) {
+    AddPortMeters(table, plan, FromWan(), "daddr", "ports-received", PortReceivedCounterName);
+    AddPortMeters(table, plan, ToWan(), "saddr", "ports-sent", PortSentCounterName);
+  }
+  if (plan.provisioning) AddBootMeters(table, plan);
   return table;
 }
 

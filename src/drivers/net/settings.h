@@ -48,6 +48,8 @@ struct Settings {
   Cidr transit;
   // Where guests' queries go. With none, to the host's own resolvers.
   std::vector<IpAddress> dns_servers;
+  // The host's bridge on which physical machines boot. Blank if there is none.
+  std::string provisioning_bridge;
 };
 
 }  // namespace tutti::net

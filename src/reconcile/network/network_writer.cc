@@ -49,14 +49,19 @@ NetworkWriter::Result NetworkWriter::ApplyOrRecall(core::Reader& reader, const c
 
 Status NetworkWriter::ObserveIfDue(core::Reader& reader, const core::Key& key, const net::NetworkPlan& plan,
                                    Slot& slot) {
-  std::set<net::FloatingIpId> metered;
-  for (const net::FloatingIpPlan& floating : plan.nat.floating_ips) metered.insert(floating.id);
+  std::set<std::pair<Metered, int64_t>> metered;
+  for (const net::FloatingIpPlan& floating : plan.nat.floating_ips)
+    metered.emplace(Metered::kFloatingIp, floating.id);
+  if (plan.provisioning || (policy_.has_uplink && !plan.isolated && !plan.external())) {
+    for (const net::PortPlan& port : plan.ports) metered.emplace(Metered::kPort, port.id);
+  }
   const bool counters_may_go = !slot.metered || !std::ranges::includes(metered, *slot.metered);
   const auto now = std::chrono::steady_clock::now();
   const bool due = now >= slot.next_observation && (plan.external() || !metered.empty());
   slot.metered = metered;
   if (!counters_may_go && !due) return OkStatus();
-  slot.next_observation = now + check_interval_;
+  slot.next_observation =
+      now + (plan.provisioning ? std::min(check_interval_, kBootWatchInterval) : check_interval_);
   ASSIGN_OR_RETURN(const net::Observed observed, driver_.Observe(plan.id));
   return RecordObservations(reader, key, observed);
 }

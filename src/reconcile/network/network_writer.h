@@ -19,6 +19,9 @@
 
 namespace tutti::reconcile {
 
+// How often a provisioning network is looked at while one of its machines is expected to boot.
+inline constexpr Duration kBootWatchInterval = 2s;
+
 // Thread-safe.
 class NetworkWriter {
  public:
@@ -42,10 +45,13 @@ class NetworkWriter {
   Duration check_interval() const { return check_interval_; }
 
  private:
+  enum class Metered { kFloatingIp, kPort };
+
   struct Slot {
     std::mutex mutex;  // Guards the rest, and the driver's work on the network.
     std::optional<net::Applied> applied;
-    std::optional<std::set<net::FloatingIpId>> metered;  // Unknown before the first Apply.
+    // What has counters. Unknown before the first Apply.
+    std::optional<std::set<std::pair<Metered, int64_t>>> metered;
     std::chrono::steady_clock::time_point next_observation;
   };
 

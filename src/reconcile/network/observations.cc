@@ -1,5 +1,8 @@
 #include "reconcile/network/observations.h"
 
+#include <future>
+
+#include "cloud/network/traffic.h"
 #include "tutti/records/network.pb.h"
 #include "tutti/v1/network.pb.h"
 #include "tutti/v1/network_edge.pb.h"
@@ -25,10 +28,11 @@ Status AmendIfStillThere(core::Cloud& cloud, const R& seen,
 void AddTraffic(const net::Traffic& traffic, v1::FloatingIpStatus& status, core::PrivatePart& part) {
   auto state = part.As<records::FloatingIpState>();
   const bool same_counters = state.counter_epoch() == traffic.epoch;
-  status.set_received_bytes(status.received_bytes() + traffic.received_bytes -
-                            (same_counters ? state.counted_received_bytes() : 0));
-  status.set_sent_bytes(status.sent_bytes() + traffic.sent_bytes -
-                        (same_counters ? state.counted_sent_bytes() : 0));
+  status.set_received_bytes(status.received_bytes() + network::CounterGain(same_counters,
+                                                                           state.counted_received_bytes(),
+                                                                           traffic.received_bytes));
+  status.set_sent_bytes(status.sent_bytes() +
+                        network::CounterGain(same_counters, state.counted_sent_bytes(), traffic.sent_bytes));
   state.set_counter_epoch(traffic.epoch);
   state.set_counted_received_bytes(traffic.received_bytes);
   state.set_counted_sent_bytes(traffic.sent_bytes);
@@ -50,8 +54,32 @@ Status RecordTraffic(core::Reader& reader, const std::map<net::FloatingIpId, net
   return OkStatus();
 }
 
-Status RecordLeases(core::Reader& reader, const core::Key& network, const net::Observed& observed) {
-  ASSIGN_OR_RETURN(const std::vector<v1::Port> ports, reader.Holders<v1::Port>(network));
+// The rules are queued all at once, so that the committer can make many of them durable together.
+Status RecordPortTraffic(core::Reader& reader, const std::vector<v1::Port>& ports,
+                         const std::map<net::PortId, net::Traffic>& counters) {
+  std::vector<std::future<Status>> commits;
+  Status recorded;
+  for (const v1::Port& port : ports) {
+    const auto found = counters.find(port.metadata().number());
+    if (found == counters.end()) continue;
+    const net::Traffic& traffic = found->second;
+    const network::MeterReading reading{traffic.epoch, traffic.received_bytes, traffic.sent_bytes,
+                                        traffic.boot_bytes};
+    const StatusOr<bool> is_new = network::IsNewReading(reader, port, reading);
+    recorded.Update(is_new.status());
+    if (!is_new.value_or(false)) continue;
+    const auto done = std::make_shared<std::promise<Status>>();
+    commits.push_back(done->get_future());
+    reader.cloud().Submit(
+        core::Caller::System(),
+        [&port, reading](core::Transaction& txn) { return network::RecordReading(txn, port, reading); },
+        [done](Status status) { done->set_value(std::move(status)); });
+  }
+  for (std::future<Status>& commit : commits) recorded.Update(commit.get());
+  return recorded;
+}
+
+Status RecordLeases(core::Reader& reader, const std::vector<v1::Port>& ports, const net::Observed& observed) {
   for (const v1::Port& port : ports) {
     std::set<std::string> leased;
     if (const auto found = observed.leases.find(port.metadata().number()); found != observed.leases.end()) {
@@ -70,7 +98,9 @@ Status RecordLeases(core::Reader& reader, const core::Key& network, const net::O
 
 Status RecordObservations(core::Reader& reader, const core::Key& network, const net::Observed& observed) {
   RETURN_IF_ERROR(RecordTraffic(reader, observed.traffic));
-  return RecordLeases(reader, network, observed);
+  ASSIGN_OR_RETURN(const std::vector<v1::Port> ports, reader.Holders<v1::Port>(network));
+  RETURN_IF_ERROR(RecordPortTraffic(reader, ports, observed.port_traffic));
+  return RecordLeases(reader, ports, observed);
 }
 
 }  // namespace tutti::reconcile

@@ -6,8 +6,8 @@
 
 namespace tutti::reconcile {
 
-// Adds what each floating IP's counters have gained since they were last recorded, and notes ports' leases.
-// Recording the same observation again changes nothing.
+// Adds what the counters of floating IPs and ports have gained since they were last recorded, and notes
+// ports' leases. Recording the same observation again changes nothing.
 Status RecordObservations(core::Reader& reader, const core::Key& network, const net::Observed& observed);
 
 }  // namespace tutti::reconcile

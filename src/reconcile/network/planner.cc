@@ -37,7 +37,12 @@ class Planner {
              .mtu = spec.mtu(),
              .host_bridge = spec.bridge(),
              .dns_domain = spec.dns_domain(),
-             .isolated = spec.isolated()};
+             .isolated = spec.isolated(),
+             .provisioning = spec.provisioning(),
+             .dhcp_off = spec.dhcp_off()};
+    if (!spec.dns_server().empty()) {
+      ASSIGN_OR_RETURN(plan_.dns_server, IpAddress::Parse(spec.dns_server()));
+    }
     RETURN_IF_ERROR(AddSubnet(spec.ipv4_cidr(), spec.ipv4_gateway()));
     RETURN_IF_ERROR(AddSubnet(spec.ipv6_cidr(), spec.ipv6_gateway()));
 
@@ -84,13 +89,16 @@ class Planner {
     const v1::PortSpec& spec = port.spec();
     const std::string& project = port.metadata().project();
     net::PortPlan& planned = plan_.ports.emplace_back(net::PortPlan{.id = port.metadata().number()});
-    ASSIGN_OR_RETURN(planned.mac, MacAddress::Parse(spec.mac_address()));
+    if (!spec.mac_address().empty()) {
+      ASSIGN_OR_RETURN(planned.mac, MacAddress::Parse(spec.mac_address()));
+    }
     ASSIGN_OR_RETURN(planned.addresses, AddressesOfPort(port));
     for (const std::string& range : spec.allowed_addresses()) {
       ASSIGN_OR_RETURN(planned.allowed_addresses.emplace_back(), Cidr::Parse(range));
     }
     // So that no tenant of a shared network can take another's name.
     planned.dns_name = project == key_.project ? spec.dns_name() : spec.dns_name() + "." + ToLower(project);
+    if (plan_.provisioning) return AddBoot(port, planned.boot);
     const auto [low, high] = std::minmax({spec.rate_limit(), policy_.port_rate_limit});
     planned.bytes_per_second = low > 0 ? low : high;
 
@@ -100,6 +108,19 @@ class Planner {
       RETURN_IF_ERROR(AddRules(key, group.ingress(), planned.ingress));
       if (group.restrict_egress()) RETURN_IF_ERROR(AddRules(key, group.egress(), planned.egress));
     }
+    return OkStatus();
+  }
+
+  Status AddBoot(const v1::Port& port, net::BootPlan& boot) {
+    if (plan_.dhcp_off) return OkStatus();
+    const StatusOr<v1::Port> whole = reader_.GetWithSecrets<v1::Port>(core::KeyOf(port));
+    if (absl::IsNotFound(whole.status())) return OkStatus();
+    RETURN_IF_ERROR(whole);
+    // One machine must never get the script of the next, which may have taken the place meanwhile.
+    if (whole->metadata().generation() != port.metadata().generation()) return OkStatus();
+    const v1::PhysicalMachine& machine = whole->spec().machine();
+    boot = {
+        machine.boot_script(), {machine.boot_files().begin(), machine.boot_files().end()}, machine.uuid()};
     return OkStatus();
   }
 
@@ -137,8 +158,9 @@ class Planner {
     const auto& floating = stored->as<v1::FloatingIp>();
     ASSIGN_OR_RETURN(const IpAddress address, IpAddress::Parse(floating.spec().address()));
     floating_addresses_[key] = address;
-    plan_.nat.floating_ips.push_back(
-        {floating.metadata().number(), address, TargetOf(key, floating.spec().port())});
+    plan_.nat.floating_ips.push_back({floating.metadata().number(), address,
+                                      TargetOf(key, floating.spec().port()),
+                                      floating.spec().forwards_only()});
     return OkStatus();
   }
 

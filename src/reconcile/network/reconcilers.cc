@@ -1,6 +1,7 @@
 #include "reconcile/network/reconcilers.h"
 
 #include "cloud/network/edge.h"
+#include "cloud/network/machines.h"
 #include "cloud/network/networks.h"
 #include "tutti/records/network.pb.h"
 
@@ -37,6 +38,15 @@ Status CheckStillReachable(const std::optional<net::Applied>& applied) {
 
 // Networks.
 
+// Whoever boots a machine waits to hear that it has asked for its script.
+StatusOr<Duration> TimeToNextCheck(NetworkWriter& writer, Pass& pass, const v1::Network& network) {
+  if (!network.spec().provisioning()) return writer.check_interval();
+  ASSIGN_OR_RETURN(const std::vector<v1::Port> ports, pass.reader().Holders<v1::Port>(pass.key()));
+  const bool booting = std::ranges::any_of(
+      ports, [&](const v1::Port& port) { return network::AwaitsBootRequest(port, pass.reader().now()); });
+  return booting ? std::min(writer.check_interval(), kBootWatchInterval) : writer.check_interval();
+}
+
 StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::Network& network) {
   RETURN_IF_ERROR(pass.Step("apply"));
   ASSIGN_OR_RETURN(const std::optional<net::Applied> applied, writer.Apply(pass.reader(), pass.key()));
@@ -49,7 +59,8 @@ StatusOr<Outcome> MatchHost(NetworkWriter& writer, Pass& pass, const v1::Network
       return OkStatus();
     }));
   }
-  return Outcome::Done(writer.check_interval());
+  ASSIGN_OR_RETURN(const Duration next_check, TimeToNextCheck(writer, pass, network));
+  return Outcome::Done(next_check);
 }
 
 Status CleanHost(NetworkWriter& writer, Pass& pass, const v1::Network& network) {
