@@ -76,7 +76,8 @@ StatusOr<std::vector<Path>> FindBootLoaders() {
 }
 
 Status WriteBootFiles(const Path& network_dir, const NetworkPlan& plan) {
-  RETURN_IF_ERROR(MakePassableDirectory(BootRoot(network_dir)));
+  RETURN_IF_ERROR(MakeDirectories(BootRoot(network_dir)));
+  RETURN_IF_ERROR(SetMode(BootRoot(network_dir), 0755));  // dnsmasq does not start unless it can list it.
   for (const PortPlan& port : plan.ports) {
     const Path folder = BootRoot(network_dir) / port.addresses.front().ToString();
     RETURN_IF_ERROR(MakePassableDirectory(folder));
