@@ -1,5 +1,6 @@
 tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
+  api_hcc_billing
   api_http
   api_junimo
   api_n0stack
@@ -8,6 +9,7 @@ tutti_library(daemon
   drivers_tls
   live_audit
   live_compute
+  live_secrets
   live_storage
   reconcile_compute
   reconcile_framework

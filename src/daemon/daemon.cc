@@ -13,6 +13,8 @@
 #include "base/strings.h"
 #include "base/version.h"
 #include "daemon/access_part.h"
+#include "daemon/billing_part.h"
+#include "daemon/clock_hook.h"
 #include "daemon/compute_part.h"
 #include "daemon/core_part.h"
 #include "daemon/hosting_part.h"
@@ -46,13 +48,16 @@ struct DaemonSettings {
 // In the order in which they are wired and started. Access opens the listeners, so the parts after it
 // have nothing to start.
 struct Parts {
-  std::vector<Part*> all() { return {&core, &network, &storage, &compute, &n0stack, &access, &hosting}; }
+  std::vector<Part*> all() {
+    return {&core, &network, &storage, &compute, &n0stack, &billing, &access, &hosting};
+  }
 
   CorePart core;
   NetworkPart network;
   StoragePart storage;
   ComputePart compute{network};
   N0stackPart n0stack;
+  BillingPart billing;
   AccessPart access;
   HostingPart hosting{access};
 };
@@ -133,14 +138,14 @@ Status ServeFolder(const Path& folder, const DaemonSettings& settings, std::uniq
   ASSIGN_OR_RETURN(core::Sealer sealer,
                    core::Sealer::Open(folder / "secret.key", !PathExists(folder / "store.db")));
   ASSIGN_OR_RETURN(const std::unique_ptr<store::Store> store, store::OpenSqliteStore(folder / "store.db"));
-  const SystemClock clock;
+  const std::unique_ptr<Clock> clock = ClockFromEnvironment();
   ASSIGN_OR_RETURN(
       const std::unique_ptr<core::Cloud> cloud,
-      core::Cloud::Open(*store, clock, std::move(sealer), {host_name, std::move(default_quota)}));
+      core::Cloud::Open(*store, *clock, std::move(sealer), {host_name, std::move(default_quota)}));
   EventLoop loop;
   reconcile::Runner runner(*cloud, loop, {.on_step = StepHookFromEnvironment()});
   api::MethodTable methods(*cloud);
-  api::Dispatcher dispatcher(methods, loop, parts->core.OpenRefusalLog(folder, clock));
+  api::Dispatcher dispatcher(methods, loop, parts->core.OpenRefusalLog(folder, *clock));
   http::Routes routes;
   const std::string instance_id = HexEncode(Sha256(cloud->id() + host_name)).substr(0, 8);
   Wiring wiring{folder,     instance_id, settings.public_address, loop, *cloud, runner, methods,

@@ -1,8 +1,10 @@
 tutti_library(api_native
   api_http
   api_transport
+  cloud_billing
   cloud_compute
   cloud_hosting
   cloud_iam
+  cloud_secrets
   cloud_storage
 )

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 
+#include "cli/commands/billing.h"
 #include "cli/generic/generic.h"
 
 namespace tutti::cli {
@@ -34,6 +35,10 @@ std::vector<Entry> AllEntries() {
       {{"member", "list", MemberListCommand}, {}},
       {{"quota", "", QuotaCommand}, {"GetQuota"}},
       {{"quota", "set", QuotaSetCommand}, {}},
+      {{"bill", "", BillCommand}, {"GetBill", "ListBills"}},
+      {{"price", "list", PriceListCommand}, {"GetPrices"}},
+      {{"price", "set", PriceSetCommand}, {"SetPrices"}},
+      {{"price", "unset", PriceUnsetCommand}, {}},
   };
   std::vector<Entry> entries;
   std::set<std::string> replaced;

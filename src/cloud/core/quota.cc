@@ -60,7 +60,7 @@ StatusOr<std::optional<int64_t>> RemainingQuota(Reader& reader, std::string_view
 }
 
 std::vector<std::string> QuotaNames(const Registry& kinds) {
-  std::vector<std::string> names = {"cores", "memory_bytes", "ssd_bytes", "hdd_bytes"};
+  std::vector<std::string> names = {"cores", "memory_bytes", "ssd_bytes", "hdd_bytes", "nodes"};
   for (const auto& [name, kind] : kinds.all()) {
     if (!kind.global()) names.push_back(kind.quota_name());
   }

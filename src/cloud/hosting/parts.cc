@@ -1,5 +1,6 @@
 #include "cloud/hosting/parts.h"
 
+#include "cloud/compute/sold_size.h"
 #include "cloud/core/managed.h"
 #include "cloud/hosting/user_data.h"
 #include "cloud/iam/accounts.h"
@@ -15,6 +16,11 @@ core::Key PartKey(const v1::HostedServer& server, std::string_view role) {
 
 std::string ForwardRole(int index) { return fmt::format("game{}", index + 1); }
 
+void MarkSize(const v1::HostedServer& server, v1::Vm& vm) {
+  (*vm.mutable_metadata()->mutable_annotations())[compute::kSoldSizeAnnotation] =
+      fmt::format("{}/{}", server.spec().template_(), server.status().size().instance_size());
+}
+
 template <class R, class Spec>
 StatusOr<R> CreatePart(core::Transaction& txn, const v1::HostedServer& server, std::string_view role,
                        const Spec& spec) {
@@ -24,6 +30,7 @@ StatusOr<R> CreatePart(core::Transaction& txn, const v1::HostedServer& server, s
   metadata.set_name(PartKey<R>(server, role).name);
   (*metadata.mutable_annotations())[std::string(core::kManagedAnnotation)] = "true";
   *part.mutable_spec() = spec;
+  if constexpr (std::is_same_v<R, v1::Vm>) MarkSize(server, part);
   return txn.Create(part, {.owner = core::KeyOf(server)});
 }
 
@@ -133,6 +140,7 @@ Status EditMachine(core::Transaction& txn, const v1::HostedServer& server,
                    const std::function<void(v1::VmSpec&)>& edit) {
   const auto edit_spec = [&](v1::Vm& vm) {
     edit(*vm.mutable_spec());
+    MarkSize(server, vm);
     return OkStatus();
   };
   return txn.Update<v1::Vm>(PartKey<v1::Vm>(server, "vm"), edit_spec).status();

@@ -1,0 +1,15 @@
+// HCloud-Classic's methods for bills, groups and the database password.
+#pragma once
+
+#include "api/transport/method_table.h"
+#include "cloud/secrets/database_password.h"
+
+namespace tutti::api::hcc {
+
+// GetBillingData and GetBillingDetail.
+void AddPianoBillingMethods(MethodTable& table);
+// GetGroupList, GetQuota and GetCharge.
+void AddPiccoloGroupMethods(MethodTable& table);
+void AddHornMethods(MethodTable& table, secrets::DatabasePassword& password);
+
+}  // namespace tutti::api::hcc

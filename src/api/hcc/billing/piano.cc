@@ -1,0 +1,120 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "api/hcc/billing/bill_json.h"
+#include "api/hcc/billing/billing.h"
+#include "api/hcc/lists.h"
+#include "api/hcc/service.h"
+#include "base/strings.h"
+#include "cloud/billing/bills.h"
+#include "hcc/piano.pb.h"
+
+namespace tutti::api::hcc {
+namespace {
+
+using RpcPiano::ReqBillingData;
+using RpcPiano::ResBillingData;
+
+struct BillingType {
+  std::string_view name;
+  billing::Period period;
+  std::string_view form;  // Of a date in a request.
+  size_t date_length;     // Of one in a reply.
+};
+
+constexpr std::array<BillingType, 3> kBillingTypes = {{{"daily", billing::Period::kDay, "YYMMDD", 10},
+                                                       {"monthly", billing::Period::kMonth, "YYMM", 7},
+                                                       {"yearly", billing::Period::kYear, "YY", 4}}};
+
+struct BillingRange {
+  BillingType type;
+  billing::Span span;
+};
+
+// As the native API writes it.
+StatusOr<std::string> LongDate(const BillingType& type, const std::string& date, std::string_view field) {
+  const StatusOr<Day> day = ParseShortDay(date + std::string("000101").substr(type.form.size()));
+  if (day.ok()) return FormatDay(*day).substr(0, type.date_length);
+  return InvalidArgument("{} is {}, but a {} bill needs a date as {}", field, Quote(date), type.name,
+                         type.form);
+}
+
+StatusOr<BillingRange> RangeOf(const ReqBillingData& request, const std::string& end) {
+  const auto* const type =
+      std::ranges::find(kBillingTypes, ToLower(request.billingtype()), &BillingType::name);
+  if (type == kBillingTypes.end())
+    return InvalidArgument("billingType is {}; use daily, monthly or yearly", Quote(request.billingtype()));
+  ASSIGN_OR_RETURN(const std::string first, LongDate(*type, request.datestart(), "dateStart"));
+  ASSIGN_OR_RETURN(const std::string last, LongDate(*type, end, "dateEnd"));
+  ASSIGN_OR_RETURN(const billing::Span span, billing::Span::Parse(first, last));
+  return BillingRange{*type, span};
+}
+
+// No group means all that the caller may see.
+StatusOr<std::vector<billing::Payer>> GroupsAskedFor(const core::Caller& caller,
+                                                     const billing::Payers& payers,
+                                                     const ReqBillingData& request) {
+  std::vector<billing::Payer> visible = payers.VisibleTo(caller);
+  std::set<int64_t> ids(request.groupid().begin(), request.groupid().end());
+  if (ids.empty()) return visible;
+  std::erase_if(visible, [&](const billing::Payer& payer) { return ids.erase(payer.number) == 0; });
+  if (!ids.empty()) return NotFound("group {} does not exist, or you have no role in it", *ids.begin());
+  return visible;
+}
+
+ResBillingData BadRangeReply(const Status& failure) {
+  ResBillingData reply;
+  SetFailure(reply, failure, kPiano);
+  reply.set_billingtype("UNDEFINED");
+  return reply;
+}
+
+ResBillingData ReplyEchoing(const ReqBillingData& request) {
+  ResBillingData reply;
+  reply.set_billingtype(request.billingtype());
+  *reply.mutable_groupid() = request.groupid();
+  return reply;
+}
+
+StatusOr<ResBillingData> GetBillingData(core::Reader& reader, const ReqBillingData& request) {
+  ASSIGN_OR_RETURN(const billing::Payers payers, billing::Payers::Load(reader));
+  ASSIGN_OR_RETURN(const auto groups, GroupsAskedFor(reader.caller(), payers, request));
+  const StatusOr<BillingRange> range = RangeOf(request, request.dateend());
+  if (!range.ok()) return BadRangeReply(range.status());
+  if (request.row() <= 0 || request.page() <= 0)
+    return WithCode(InvalidArgument("row and page are required, and count from 1"), kPiano.bad_request);
+
+  ASSIGN_OR_RETURN(const std::vector<v1::Bill> bills,
+                   billing::BillsByPeriod(reader, payers, groups, range->span, range->type.period));
+  ASSIGN_OR_RETURN(const PageRange page, PageOf(bills.size(), request.row(), request.page()));
+  ResBillingData reply = ReplyEchoing(request);
+  reply.set_totalnum(static_cast<int32_t>(bills.size()));
+  reply.set_result(
+      BillingDataJson(std::span(bills).subspan(page.begin, page.end - page.begin), range->type.date_length));
+  return reply;
+}
+
+StatusOr<ResBillingData> GetBillingDetail(core::Reader& reader, const ReqBillingData& request) {
+  if (request.groupid_size() != 1) return InvalidArgument("groupID must have exactly one group");
+  ASSIGN_OR_RETURN(const billing::Payers payers, billing::Payers::Load(reader));
+  ASSIGN_OR_RETURN(const auto groups, GroupsAskedFor(reader.caller(), payers, request));
+  const StatusOr<BillingRange> range = RangeOf(request, request.datestart());
+  if (!range.ok()) return BadRangeReply(range.status());
+
+  ASSIGN_OR_RETURN(const v1::Bill bill, billing::ItemisedBill(reader, payers, groups.front(), range->span));
+  ResBillingData reply = ReplyEchoing(request);
+  ASSIGN_OR_RETURN(*reply.mutable_result(),
+                   BillingDetailJson(reader, bill, request.datestart(), range->type.date_length));
+  return reply;
+}
+
+}  // namespace
+
+void AddPianoBillingMethods(MethodTable& table) {
+  Service piano(table, "RpcPiano.Piano", kPiano);
+  piano.Query<ReqBillingData>("GetBillingData", Permission::kSignedIn, GetBillingData);
+  piano.Query<ReqBillingData>("GetBillingDetail", Permission::kSignedIn, GetBillingDetail);
+}
+
+}  // namespace tutti::api::hcc

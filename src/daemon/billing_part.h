@@ -1,0 +1,26 @@
+#pragma once
+
+#include "daemon/part.h"
+#include "live/secrets/password_keeper.h"
+
+namespace tutti::daemon {
+
+// Prices and bills, with the folding that keeps their records small; and the password that Horn hands out.
+class BillingPart final : public Part {
+ public:
+  void DeclareFlags(Flags& flags) override;
+  Status Wire(Wiring& wiring) override;
+  Status Start(Wiring& wiring) override;
+  void Stop() override;
+
+ private:
+  Status Fold(core::Cloud& cloud);
+
+  live::PasswordKeeperSettings horn_;
+  std::unique_ptr<live::PasswordKeeper> keeper_;
+  ThreadPool worker_{"billing", 1};
+  CancelToken stopping_;
+  EventLoop::Handle fold_timer_;
+};
+
+}  // namespace tutti::daemon

@@ -1,0 +1,1 @@
+tutti_test(cloud_billing_test cloud_billing test_support)
