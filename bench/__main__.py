@@ -9,10 +9,11 @@ from pathlib import Path
 from harness import Daemon
 from harness.isolation import isolate
 
-from . import clone, launch, transfer
+from . import bill, clone, launch, transfer
 from .report import format_table
 
-BENCHMARKS = {"launch": launch.measure, "clone": clone.measure, "transfer": transfer.measure}
+BENCHMARKS = {"launch": launch.measure, "clone": clone.measure, "transfer": transfer.measure,
+              "bill": bill.measure}
 
 
 def describe_machine() -> str:
