@@ -16,6 +16,7 @@ namespace {
 using VmChange = core::Change<v1::Vm>;
 
 constexpr const char* kPortIndex = "vm.port";
+constexpr const char* kPciePortIndex = "vm.pcie-port";
 
 bool IsWanted(const v1::Vm& vm) { return vm.spec().power() == v1::Vm::RUNNING; }
 
@@ -50,7 +51,8 @@ std::vector<core::Index> IndexesOf(const v1::Vm& vm, const core::PrivatePart& pr
   std::set<std::string> ports(vm.spec().ports().begin(), vm.spec().ports().end());
   ports.insert(record.open_ports().begin(), record.open_ports().end());
   std::vector<core::Index> indexes;
-  indexes.reserve(ports.size());
+  indexes.reserve(ports.size() + 1);
+  indexes.push_back({kPciePortIndex, std::to_string(PciePortOf(vm)), {}});
   for (const std::string& port : ports) {
     indexes.push_back(
         {kPortIndex, PortClaim(vm, port), FailedPrecondition("port {} is on another vm", port)});
@@ -116,6 +118,7 @@ Status CheckHost(VmChange& change, const PrerequisiteCheck& check_prerequisites)
 Status Prepare(VmChange& change, const PrerequisiteCheck& check_prerequisites) {
   v1::Vm& vm = change.after;
   if (change.before == nullptr) vm.mutable_status()->set_power(v1::Vm::STOPPED);
+  vm.mutable_status()->set_pcie_port(PciePortOf(vm));
   RETURN_IF_ERROR(CompleteSpec(vm.metadata(), *vm.mutable_spec()));
   RETURN_IF_ERROR(CheckHost(change, check_prerequisites));
   RETURN_IF_ERROR(CheckNewAccounts(change));
@@ -180,6 +183,12 @@ void RegisterKinds(core::Registry& kinds, PrerequisiteCheck check_prerequisites)
       .cancel = CancelPowerChange,
       .on_drop = DetachVolumes,
   });
+}
+
+StatusOr<std::optional<v1::Vm>> FindVmAtPciePort(core::Reader& reader, int pcie_port) {
+  ASSIGN_OR_RETURN(const auto keys, reader.FindIndexed(kPciePortIndex, std::to_string(pcie_port)));
+  if (keys.empty()) return std::optional<v1::Vm>();
+  return reader.Find<v1::Vm>(keys[0]);
 }
 
 StatusOr<v1::Vm> AmendVm(core::Transaction& txn, const core::Key& key, const VmEdit& edit) {

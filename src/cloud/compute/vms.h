@@ -20,6 +20,10 @@ using PrerequisiteCheck = std::function<Status(const v1::VmSpec&)>;
 // Registers Vm and Host.
 void RegisterKinds(core::Registry& kinds, PrerequisiteCheck check_prerequisites);
 
+// A machine's number serves as its PCIe port. One from an earlier release gets it at its next pass.
+inline int PciePortOf(const v1::Vm& vm) { return static_cast<int>(vm.metadata().number()); }
+StatusOr<std::optional<v1::Vm>> FindVmAtPciePort(core::Reader& reader, int pcie_port);
+
 // Amend, with the private part decoded.
 using VmEdit = std::function<Status(v1::Vm&, records::VmRecord&)>;
 StatusOr<v1::Vm> AmendVm(core::Transaction& txn, const core::Key& key, const VmEdit& edit);

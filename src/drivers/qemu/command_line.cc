@@ -3,6 +3,7 @@
 #include "base/strings.h"
 #include "base/units.h"
 #include "drivers/qemu/devices.h"
+#include "drivers/qemu/front_ends.h"
 
 namespace tutti::qemu {
 namespace {
@@ -22,6 +23,8 @@ class CommandBuilder {
 
   CommandLine Build() && {
     command_.argv = {kQemuProgram, "-nodefaults", "-no-user-config", "-S"};
+    static_assert(kExportFolderDescriptor == kFirstPassedDescriptor);
+    if (config_.front_ends) Pass(Descriptor::Kind::kFolder, folder_.exports());
     Add("-name", "tutti-" + config_.id);
     Add("-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
     AddMachine();
@@ -35,6 +38,7 @@ class CommandBuilder {
       Add("-netdev", fmt::format("tap,id={},fd={}", NetdevId(nic.name), tap));
       Add("-device", NicDeviceJson(nic));
     }
+    if (config_.front_ends) AddFrontEnds(*config_.front_ends);
     return std::move(command_);
   }
 
@@ -150,6 +154,14 @@ class CommandBuilder {
       below = node.name;
     }
     Add("-device", DiskDeviceJson(disk, below, disk.bus == Bus::kSata ? next_sata_port_++ : 0));
+  }
+
+  void AddFrontEnds(const std::vector<FrontEnd>& front_ends) {
+    Add("-device", FrontEndBridgeJson());
+    for (const FrontEnd& front_end : front_ends) {
+      if (front_end.disk != 0) Add("-blockdev", ExportNodeJson(front_end));
+      Add("-device", FrontEndJson(front_end));
+    }
   }
 
   void AddSeed() {

@@ -13,7 +13,7 @@ inline constexpr int kFirstPassedDescriptor = 3;
 
 // Something to open for QEMU.
 struct Descriptor {
-  enum class Kind { kRead, kWrite, kAppend, kListen, kTap, kTpm };
+  enum class Kind { kRead, kWrite, kAppend, kListen, kTap, kTpm, kFolder };
 
   Kind kind;
   std::string source;  // A path; for a tap, the card's name.

@@ -16,12 +16,6 @@ constexpr int kFunctionsPerAddress = 8;
 
 std::string RootPortId(int slot) { return fmt::format("slot{}", slot); }
 
-// The guest finds the disk by this under /dev/disk/by-id, so a long name must stay distinct.
-std::string SerialOf(const std::string& name) {
-  if (name.size() <= kLongestSerial) return name;
-  return fmt::format("{}-{}", name.substr(0, kLongestSerial - 7), HexEncode(Sha256(name)).substr(0, 6));
-}
-
 const char* DriverOf(NicModel model) {
   switch (model) {
     case NicModel::kE1000:
@@ -37,6 +31,12 @@ const char* DriverOf(NicModel model) {
 }
 
 }  // namespace
+
+// The guest finds the disk by this under /dev/disk/by-id, so a long name must stay distinct.
+std::string SerialOf(const std::string& name) {
+  if (name.size() <= kLongestSerial) return name;
+  return fmt::format("{}-{}", name.substr(0, kLongestSerial - 7), HexEncode(Sha256(name)).substr(0, 6));
+}
 
 std::string DiskDeviceId(std::string_view name) { return fmt::format("disk-{}", name); }
 std::string NicDeviceId(std::string_view name) { return fmt::format("{}{}", kNicPrefix, name); }

@@ -13,6 +13,9 @@ namespace tutti::qemu {
 inline constexpr std::string_view kNicPrefix = "nic-";
 inline constexpr std::string_view kLayerNodePrefix = "layer";
 
+// At most 20 characters.
+std::string SerialOf(const std::string& name);
+
 std::string DiskDeviceId(std::string_view name);
 std::string NicDeviceId(std::string_view name);
 std::string NetdevId(std::string_view name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,29 @@ struct Nic {
   int boot_index = 0;
 };
 
+// A storage device whose blocks come over NBD, or the controller or subsystem that holds such devices.
+struct FrontEnd {
+  // A subsystem and a namespace can only be there from the start, and stay to the end.
+  enum class Type { kVirtioBlk, kScsiController, kScsiLun, kNvmeSubsystem, kNvmeController, kNvmeNamespace };
+
+  Type type = Type::kVirtioBlk;
+  std::string name;
+  std::string parent;  // The controller of a LUN or a namespace; an NVMe controller's subsystem, if any.
+  int slot = 0;        // From 0 to 31, on a bridge that only front ends use.
+  int target = 0;
+  int number = 0;  // The LUN or the NSID.
+  int queues = 0;  // Zero is QEMU's default.
+  std::string serial;
+  // The number of its socket in the guest's export folder; zero for none. An NVMe controller without a
+  // subsystem may have one, as its namespace 1.
+  int64_t disk = 0;
+  int64_t block_size = 0;
+  std::string nqn;
+  std::string uuid;
+  uint64_t eui64 = 0;
+  bool shared = false;  // Every controller of the subsystem shows the namespace.
+};
+
 // What cloud-init reads.
 struct Seed {
   std::string instance_id;
@@ -71,6 +95,8 @@ struct GuestConfig {
   std::vector<Disk> disks;
   std::vector<Nic> nics;
   Seed seed;
+  // Parents first. With none at all, rather than an empty list, it has no bridge to plug any into.
+  std::optional<std::vector<FrontEnd>> front_ends;
 };
 
 }  // namespace tutti::qemu

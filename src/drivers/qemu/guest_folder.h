@@ -18,6 +18,9 @@ class GuestFolder {
   Path serial_log() const { return root_ / "serial.log"; }
   Path process_log() const { return root_ / "qemu.log"; }
   Path tpm_state() const { return root_ / "tpm"; }
+  // The sockets of its front ends, which QEMU must open again by name whenever their server restarts.
+  Path exports() const { return root_ / "exports"; }
+  Path export_socket(int64_t disk) const { return exports() / (std::to_string(disk) + ".sock"); }
   // Each firmware has its own, as only one comes with the Secure Boot keys.
   Path uefi_variables(Firmware firmware) const {
     return root_ / (firmware == Firmware::kSecureUefi ? "secure-uefi-variables.fd" : "uefi-variables.fd");

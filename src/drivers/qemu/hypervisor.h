@@ -38,6 +38,12 @@ struct GuestState {
   std::set<std::string> nics;
 };
 
+struct FrontEndState {
+  bool has_bridge = false;
+  std::set<std::string> present;
+  std::set<std::string> enabled;  // The NVMe controllers that the guest has switched on.
+};
+
 // A connection to one guest's process, for one thread. There can be one at a time.
 class Monitor {
  public:
@@ -65,6 +71,14 @@ class Monitor {
   virtual Status CancelFlattening(const std::string& name) = 0;
   virtual Status Resize(const std::string& name, int64_t size_bytes) = 0;
   virtual Status Limit(const std::string& name, const IoLimits& limits) = 0;
+
+  virtual StatusOr<FrontEndState> ObserveFrontEnds() = 0;
+  // Its socket must be served already.
+  virtual Status PlugFrontEnd(const FrontEnd& front_end) = 0;
+  // Only asks, like UnplugDisk.
+  virtual Status UnplugFrontEnd(const std::string& name) = 0;
+  // Closes the connection of a disk that was plugged in. It fails while the guest still has the disk.
+  virtual Status CloseExport(int64_t disk) = 0;
 };
 
 enum class Liveness {
@@ -95,6 +109,9 @@ class Hypervisor {
   // Probe or Observe may have something new to say.
   virtual Status Start(const GuestConfig& config, const TapOpener& open_tap,
                        const std::function<void()>& on_change) = 0;
+
+  // Makes the folder in which the guest looks for the sockets of its front ends. Remove removes it.
+  virtual Status MakeExportFolder(const std::string& id) = 0;
 
   // Also adopts a guest that an earlier daemon started.
   virtual StatusOr<Liveness> Probe(const std::string& id, const std::function<void()>& on_change) = 0;

@@ -11,6 +11,7 @@
 #include "base/unix_socket.h"
 #include "drivers/qemu/bounded_log.h"
 #include "drivers/qemu/command_line.h"
+#include "drivers/qemu/front_ends.h"
 #include "drivers/qemu/qmp_monitor.h"
 #include "drivers/qemu/seed.h"
 #include "drivers/qemu/socket_pair.h"
@@ -63,7 +64,7 @@ StatusOr<Fd> StartTpm(Command confined, const GuestFolder& folder) {
 
 // For whoever wants to see, or run by hand, exactly what was run.
 std::string DescribeCommand(const CommandLine& command) {
-  constexpr std::array kKindNames = {"read", "write", "append", "listen", "tap", "tpm"};
+  constexpr std::array kKindNames = {"read", "write", "append", "listen", "tap", "tpm", "folder"};
   const auto quoted = [](const std::string& text) {
     return fmt::format("\"{}\"", ReplaceAll(ReplaceAll(text, "\\", "\\\\"), "\"", "\\\""));
   };
@@ -93,6 +94,9 @@ StatusOr<Process> StartQemu(const GuestConfig& config, const LaunchSettings& set
         return ListenUnix(descriptor.source);
       case Descriptor::Kind::kTap:
         return open_tap(*std::ranges::find(config.nics, descriptor.source, &Nic::name));
+      case Descriptor::Kind::kFolder:
+        RETURN_IF_ERROR(PrepareExportFolder(folder));
+        return OpenFile(descriptor.source, O_PATH | O_DIRECTORY);
       case Descriptor::Kind::kTpm:
         break;
     }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/unix_socket.h"
 #include "drivers/qemu/bounded_log.h"
+#include "drivers/qemu/front_ends.h"
 #include "drivers/qemu/guest_watcher.h"
 #include "drivers/qemu/qmp_monitor.h"
 
@@ -48,6 +49,8 @@ class QemuHypervisor final : public Hypervisor {
     if (!status.ok()) LogIfError(Stop(config.id), "cleaning up after a failed start");
     return status;
   }
+
+  Status MakeExportFolder(const std::string& id) override { return PrepareExportFolder(FolderOf(id)); }
 
   StatusOr<Liveness> Probe(const std::string& id, const std::function<void()>& on_change) override {
     {

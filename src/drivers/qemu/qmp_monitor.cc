@@ -3,6 +3,8 @@
 #include "base/strings.h"
 #include "base/unix_socket.h"
 #include "drivers/qemu/devices.h"
+#include "drivers/qemu/front_end_monitor.h"
+#include "drivers/qemu/front_ends.h"
 #include "drivers/qemu/open_layers.h"
 #include "drivers/qemu/qmp.h"
 #include "drivers/qemu/socket_pair.h"
@@ -117,6 +119,11 @@ class QmpMonitor final : public Monitor {
     for (const char* one_way : {"iops_rd", "iops_wr", "bps_rd", "bps_wr"}) arguments[one_way] = 0;
     return qmp_.Execute("block_set_io_throttle", arguments).status();
   }
+
+  StatusOr<FrontEndState> ObserveFrontEnds() override { return QueryFrontEnds(qmp_); }
+  Status PlugFrontEnd(const FrontEnd& front_end) override { return AddFrontEnd(qmp_, front_end); }
+  Status UnplugFrontEnd(const std::string& name) override { return Unplug(FrontEndId(name)); }
+  Status CloseExport(int64_t disk) override { return DeleteExportNode(qmp_, disk); }
 
  private:
   StatusOr<const AttachedDisk*> Observed(const std::string& name) const {

@@ -2,6 +2,7 @@
 
 #include "cloud/compute/vms.h"
 #include "cloud/core/timestamps.h"
+#include "reconcile/compute/front_ends.h"
 
 namespace tutti::reconcile {
 namespace {
@@ -79,6 +80,7 @@ Status RecordEnding(VmVisit& visit, Ending ending) {
 Status CleanUpAfterGuest(VmVisit& visit) {
   RETURN_IF_ERROR(visit.hypervisor.Stop(visit.id()));
   RETURN_IF_ERROR(visit.pass.Step("process-ended"));
+  if (visit.front_ends != nullptr) RETURN_IF_ERROR(visit.front_ends->Release(visit));
   return visit.Amend([](core::Transaction& txn, v1::Vm& vm, records::VmRecord& record) {
     record.clear_boot();
     record.clear_open_ports();

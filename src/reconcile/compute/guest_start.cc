@@ -2,6 +2,7 @@
 
 #include "cloud/iam/accounts.h"
 #include "drivers/qemu/host_facts.h"
+#include "reconcile/compute/front_ends.h"
 #include "reconcile/compute/guest_plan.h"
 
 namespace tutti::reconcile {
@@ -75,6 +76,9 @@ StatusOr<std::string> StartGuest(VmVisit& visit) {
   }));
   if (!plan.waiting_for.empty()) return plan.waiting_for;
   RETURN_IF_ERROR(visit.pass.Step("boot-recorded"));
+  if (visit.front_ends != nullptr) {
+    ASSIGN_OR_RETURN(plan.config.front_ends, visit.front_ends->PrepareBoot(visit));
+  }
 
   const auto open_tap = [&](const qemu::Nic& nic) {
     const auto name_of = [](const compute::PortOnNetwork& entry) { return entry.port.metadata().name(); };

@@ -1,8 +1,10 @@
 #include "reconcile/compute/vm_reconciler.h"
 
 #include "base/log.h"
+#include "cloud/compute/vms.h"
 #include "cloud/core/timestamps.h"
 #include "reconcile/compute/device_sync.h"
+#include "reconcile/compute/front_ends.h"
 #include "reconcile/compute/guest_end.h"
 #include "reconcile/compute/guest_start.h"
 #include "reconcile/compute/vm_audit.h"
@@ -65,10 +67,31 @@ Outcome OutcomeOfRunningGuest(VmVisit& visit, const DeviceSync& devices, const q
   return Outcome::Done(kUnplugPatience);
 }
 
+// Their trouble shows in their own status, and never fails the machine. Returns when to look again.
+std::optional<Duration> SyncFrontEnds(VmVisit& visit, qemu::Monitor& monitor) {
+  if (visit.front_ends == nullptr) return std::nullopt;
+  const StatusOr<std::optional<Duration>> again_in = visit.front_ends->Sync(visit, monitor);
+  LogIfError(again_in.status(), "looking after the front ends of " + visit.pass.key().ToString());
+  return again_in.value_or(kAskAgain);
+}
+
+Outcome NoLaterThan(Outcome outcome, std::optional<Duration> again_in) {
+  if (again_in) outcome.again_in = std::min(*again_in, outcome.again_in.value_or(*again_in));
+  return outcome;
+}
+
+Status ShowPciePort(VmVisit& visit) {
+  if (visit.vm.status().pcie_port() != 0) return OkStatus();
+  return visit.Amend([](core::Transaction& /*txn*/, v1::Vm& vm, records::VmRecord& /*record*/) {
+    vm.mutable_status()->set_pcie_port(compute::PciePortOf(vm));
+    return OkStatus();
+  });
+}
+
 }  // namespace
 
 VmVisit VmReconciler::Visit(Pass& pass, const v1::Vm& vm) {
-  return {pass, hypervisor_, networks_, vm, pass.private_part().As<records::VmRecord>()};
+  return {pass, hypervisor_, networks_, vm, pass.private_part().As<records::VmRecord>(), front_ends_};
 }
 
 StatusOr<Outcome> VmReconciler::Reconcile(Pass& pass, const v1::Vm& vm) {
@@ -83,6 +106,7 @@ StatusOr<Outcome> VmReconciler::Reconcile(Pass& pass, const v1::Vm& vm) {
 }
 
 StatusOr<Outcome> VmReconciler::Converge(VmVisit& visit) {
+  RETURN_IF_ERROR(ShowPciePort(visit));
   ASSIGN_OR_RETURN(std::optional<Outcome> tended, TendIfAlive(visit, /*may_plug=*/true));
   if (tended) return *tended;
   if (!ShouldRun(visit.vm)) {
@@ -136,6 +160,7 @@ VmReconciler::Tended VmReconciler::Tend(VmVisit& visit, bool may_plug) {
 
   DeviceSync devices(visit, *monitor, state);
   Status synced = devices.Apply(may_plug && !shutting_down);
+  const std::optional<Duration> again_in = shutting_down ? std::nullopt : SyncFrontEnds(visit, *monitor);
   // Only now, so that its disks have their limits from the first instant.
   if (synced.ok() && state.run == qemu::RunState::kNotYetRun) {
     RETURN_IF_ERROR(monitor->Resume());
@@ -147,7 +172,7 @@ VmReconciler::Tended VmReconciler::Tend(VmVisit& visit, bool may_plug) {
     return Outcome::Wait("waiting for the guest to shut down", std::min(time_to_cut, kAskAgain));
   }
   RETURN_IF_ERROR(synced);
-  return OutcomeOfRunningGuest(visit, devices, state);
+  return NoLaterThan(OutcomeOfRunningGuest(visit, devices, state), again_in);
 }
 
 // Each try that fails wakes us again at once.

@@ -14,6 +14,9 @@ class VmReconciler final : public Reconciler<v1::Vm> {
   VmReconciler(qemu::Hypervisor& hypervisor, net::GuestAccess& networks)
       : hypervisor_(hypervisor), networks_(networks) {}
 
+  // Before the first pass. Without it, guests have no front ends.
+  void Use(FrontEnds& front_ends) { front_ends_ = &front_ends; }
+
   StatusOr<Outcome> Reconcile(Pass& pass, const v1::Vm& vm) override;
   StatusOr<Outcome> Remove(Pass& pass, const v1::Vm& vm) override;
   // A failed start leaves nothing running. A guest that ran before the failure goes on, and is looked after.
@@ -32,6 +35,7 @@ class VmReconciler final : public Reconciler<v1::Vm> {
 
   qemu::Hypervisor& hypervisor_;
   net::GuestAccess& networks_;
+  FrontEnds* front_ends_ = nullptr;
   std::mutex mutex_;  // Guards write_retries_.
   // When guests that wait for disk space last tried again. In memory, as the store may be on that disk.
   std::map<std::string, Time> write_retries_;

@@ -11,6 +11,8 @@
 
 namespace tutti::reconcile {
 
+class FrontEnds;
+
 struct VmVisit {
   // Changes the status and the record, and may use other rules. `vm` and `record` are then up to date, so
   // the spec may be newer than the one that the pass began with.
@@ -28,6 +30,7 @@ struct VmVisit {
   net::GuestAccess& networks;
   v1::Vm vm;
   records::VmRecord record;
+  FrontEnds* front_ends = nullptr;
 };
 
 inline bool ShouldRun(const v1::Vm& vm) {

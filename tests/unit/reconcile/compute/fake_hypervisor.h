@@ -16,6 +16,7 @@ namespace tutti {
 struct FakeGuest {
   qemu::GuestConfig config;
   qemu::GuestState state;
+  qemu::FrontEndState front_ends;
   qemu::Liveness liveness = qemu::Liveness::kAbsent;
   std::function<void()> on_change;
   bool obeys = true;  // The power button, and requests to unplug.
@@ -56,12 +57,17 @@ class FakeHypervisor final : public qemu::Hypervisor {
       RETURN_IF_ERROR(open_tap(nic));
       guest.state.nics.insert(nic.name);
     }
+    guest.front_ends = {.has_bridge = config.front_ends.has_value()};
+    for (const qemu::FrontEnd& front_end : config.front_ends.value_or(std::vector<qemu::FrontEnd>()))
+      guest.front_ends.present.insert(front_end.name);
     guest.config = config;
     guest.liveness = qemu::Liveness::kAlive;
     guest.on_change = on_change;
     ++guest.starts;
     return OkStatus();
   }
+
+  Status MakeExportFolder(const std::string& /*id*/) override { return OkStatus(); }
 
   StatusOr<qemu::Liveness> Probe(const std::string& id, const std::function<void()>& on_change) override {
     const std::lock_guard lock(mutex_);
@@ -163,6 +169,15 @@ class FakeHypervisor final : public qemu::Hypervisor {
       state_.disks.at(name).limits = limits;
       return OkStatus();
     }
+    StatusOr<qemu::FrontEndState> ObserveFrontEnds() override { return guest_.front_ends; }
+    Status PlugFrontEnd(const qemu::FrontEnd& front_end) override {
+      return guest_.front_ends.present.insert(front_end.name).second ? OkStatus()
+                                                                     : FailedPrecondition("duplicate");
+    }
+    Status UnplugFrontEnd(const std::string& name) override {
+      return Changed(guest_.obeys && guest_.front_ends.present.erase(name) > 0);
+    }
+    Status CloseExport(int64_t /*disk*/) override { return OkStatus(); }
 
    private:
     Status Changed(bool changed) const {

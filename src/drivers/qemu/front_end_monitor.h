@@ -1,0 +1,14 @@
+// The monitor's commands for front ends.
+#pragma once
+
+#include "drivers/qemu/hypervisor.h"
+#include "drivers/qemu/qmp.h"
+
+namespace tutti::qemu {
+
+StatusOr<FrontEndState> QueryFrontEnds(Qmp& qmp);
+Status AddFrontEnd(Qmp& qmp, const FrontEnd& front_end);
+// A node that does not exist is no error.
+Status DeleteExportNode(Qmp& qmp, int64_t disk);
+
+}  // namespace tutti::qemu
