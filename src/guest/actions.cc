@@ -7,7 +7,7 @@
 #include <future>
 
 #include "base/agent_contract.h"
-#include "base/ssh_key_pair.h"
+#include "guest/key_pair.h"
 
 namespace tutti::guest {
 namespace {

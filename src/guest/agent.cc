@@ -8,7 +8,7 @@
 #include "base/agent_contract.h"
 #include "base/log.h"
 #include "guest/actions.h"
-#include "guest/counters.h"
+#include "drivers/procfs/counters.h"
 #include "guest/hardware.h"
 #include "guest/node.h"
 #include "guest/server.h"

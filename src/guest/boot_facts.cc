@@ -1,7 +1,7 @@
 #include "guest/boot_facts.h"
 
 #include "base/agent_contract.h"
-#include "guest/kernel_files.h"
+#include "drivers/procfs/kernel_files.h"
 
 namespace tutti::guest {
 

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/units.h"
-#include "guest/kernel_files.h"
+#include "drivers/procfs/kernel_files.h"
 
 namespace tutti::guest {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "guest/kernel_files.h"
+#include "drivers/procfs/kernel_files.h"
 
 namespace tutti::guest {
 namespace {

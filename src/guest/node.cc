@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 #include "base/ssh_key.h"
-#include "guest/kernel_files.h"
+#include "drivers/procfs/kernel_files.h"
 #include "guest/luns.h"
 
 namespace tutti::guest {

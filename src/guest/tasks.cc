@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/units.h"
-#include "guest/kernel_files.h"
+#include "drivers/procfs/kernel_files.h"
 
 namespace tutti::guest {
 namespace {

@@ -1,11 +1,11 @@
-#include "base/ssh_key_pair.h"
+#include "guest/key_pair.h"
 
 #include <sodium.h>
 
 #include "base/crypto.h"
 #include "base/strings.h"
 
-namespace tutti {
+namespace tutti::guest {
 namespace {
 
 std::string SshNumber(size_t value) {
@@ -39,4 +39,4 @@ SshKeyPair MakeSshKeyPair() {
   return {pem + "-----END OPENSSH PRIVATE KEY-----\n", "ssh-ed25519 " + Base64Encode(public_part)};
 }
 
-}  // namespace tutti
+}  // namespace tutti::guest

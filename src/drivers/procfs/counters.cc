@@ -1,4 +1,4 @@
-#include "guest/counters.h"
+#include "drivers/procfs/counters.h"
 
 #include <sys/statvfs.h>
 
@@ -6,7 +6,7 @@
 #include <cerrno>
 
 #include "base/units.h"
-#include "guest/kernel_files.h"
+#include "drivers/procfs/kernel_files.h"
 
 namespace tutti::guest {
 namespace {

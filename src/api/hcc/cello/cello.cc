@@ -1,0 +1,39 @@
+#include "api/hcc/cello/shared.h"
+#include "api/hcc/slow_query.h"
+#include "api/hcc/units.h"
+#include "base/strings.h"
+
+namespace tutti::api::hcc::cello {
+
+StatusOr<int64_t> ParseGibibytes(const std::string& text, std::string_view field) {
+  std::string_view digits = Trim(text);
+  if (digits.ends_with('G') || digits.ends_with('g')) digits.remove_suffix(1);
+  const std::optional<int64_t> size = ParseInt(digits);
+  if (!size || *size < 1) return InvalidArgument("{} {} is no whole number of GiB, such as 10", field, Quote(text));
+  return FromGiB(*size, field);
+}
+
+void AddMethods(MethodTable& table, const Services& services) {
+  Service cello(table, "RpcCello.Cello", kCello);
+  const auto slow = [&](auto handler) {
+    return SlowQuery(table.cloud(), services.waiters,
+                     [&services, handler](core::Reader& reader, const Call&, const auto& request) {
+                       return handler(services, reader, request);
+                     });
+  };
+  // Their actions include "read", so the rules are the only gate.
+  cello.Async<RpcCello::ReqVolumeHandler>("VolumeHandler", Permission::kSignedIn, slow(HandleVolume),
+                                          {.conflict = kVolumeFailed, .exhausted = kNoPoolSpace});
+  cello.Async<RpcCello::ReqPoolHandler>("PoolHandler", Permission::kSignedIn, slow(HandlePool),
+                                        {.exists = kPoolFailed, .conflict = kPoolFailed});
+  cello.Async<RpcCello::ReqMountHandler>("MountHandler", Permission::kEditor, slow(HandleMount),
+                                         {.exists = kStorageActionFailed, .conflict = kStorageActionFailed});
+  cello.Query<RpcCello::ReqGetVolumeList>("GetVolumeList", Permission::kSignedIn, GetVolumeList);
+  cello.Query<RpcCello::ReqGetLunList>("GetLunList", Permission::kSignedIn, GetLunList);
+  cello.Query<RpcCello::ReqGetPoolList>("GetPoolList", Permission::kSignedIn,
+                                        std::bind_front(GetPoolList, std::cref(services)));
+  cello.Query<RpcCello::ReqAvailablePoolList>("AvailablePoolList", Permission::kSignedIn,
+                                              std::bind_front(AvailablePoolList, std::cref(services)));
+}
+
+}  // namespace tutti::api::hcc::cello

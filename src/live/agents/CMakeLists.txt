@@ -1,0 +1,1 @@
+tutti_library(live_agents base protos PkgConfig::grpc)

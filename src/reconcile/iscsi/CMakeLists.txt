@@ -1,0 +1,1 @@
+tutti_library(reconcile_iscsi cloud_iscsi drivers_iscsi reconcile_framework)
