@@ -82,7 +82,8 @@ Status RunNodeAction(Node& node, const NodeRecord& record, const std::string& ve
   ASSIGN_OR_RETURN(const std::vector<Peer> peers, SelectPeers(record.config(), action));
   if (verb == "status") {
     for (const Peer& peer : peers) {
-      if (!IsMember(record, peer)) return FailedPrecondition("{} has been removed; add it again", NameOf(peer));
+      if (!IsMember(record, peer))
+        return FailedPrecondition("{} has been removed; add it again", NameOf(peer));
     }
     return CheckPeersAnswer(peers);
   }

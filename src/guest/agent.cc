@@ -7,8 +7,8 @@
 
 #include "base/agent_contract.h"
 #include "base/log.h"
-#include "guest/actions.h"
 #include "drivers/procfs/counters.h"
+#include "guest/actions.h"
 #include "guest/hardware.h"
 #include "guest/node.h"
 #include "guest/server.h"
@@ -35,9 +35,9 @@ void SetError(MsgType::HccErrorStack& stack, uint64_t code, const Status& error)
 
 RpcTuba::ResGetTaskList AnswerTuba(const RpcTuba::ReqGetTaskList& request) {
   RpcTuba::ResGetTaskList reply;
-  const StatusOr<std::string> list = FormatTaskList(
-      ReadTasks(),
-      {.sort_by = request.sort_by(), .reverse = request.reverse_sorting(), .hide_threads = request.hide_threads()});
+  const StatusOr<std::string> list = FormatTaskList(ReadTasks(), {.sort_by = request.sort_by(),
+                                                                  .reverse = request.reverse_sorting(),
+                                                                  .hide_threads = request.hide_threads()});
   if (list.ok()) {
     reply.set_result(*list);
   } else {
@@ -62,7 +62,8 @@ template <class Request, class Body>
 Method Typed(Body body) {
   return [body](const std::string& bytes) -> StatusOr<std::string> {
     Request request;
-    if (!request.ParseFromString(bytes)) return InvalidArgument("the request is no {}", request.GetTypeName());
+    if (!request.ParseFromString(bytes))
+      return InvalidArgument("the request is no {}", request.GetTypeName());
     ASSIGN_OR_RETURN(const auto reply, body(request));
     return reply.SerializeAsString();
   };
@@ -78,7 +79,8 @@ Status RunAgent(const Path& root) {
   LogIfError(node.Resume(), "applying the stored configuration");
   return Serve(
       boot,
-      {{agent::kConfigure, Typed<NodeConfig>([&](const NodeConfig& config) { return node.Configure(config); })},
+      {{agent::kConfigure,
+        Typed<NodeConfig>([&](const NodeConfig& config) { return node.Configure(config); })},
        {agent::kGetState, Typed<Empty>([&](const Empty&) { return StatusOr<NodeState>(node.State()); })},
        {agent::kGetCounters, Typed<Empty>([&](const Empty&) { return ReadCounters(root); })},
        {agent::kGetHardware, Typed<Empty>([&](const Empty&) { return ReadHardware(root); })},

@@ -10,7 +10,8 @@ StatusOr<BootFacts> ReadBootFacts(const Path& root) {
   BootFacts facts{.initiator = ReadValue(table / "initiator/initiator-name"),
                   .target = ReadValue(table / "target0/target-name")};
   if (!facts.initiator.starts_with(agent::kIqnPrefix)) {
-    return FailedPrecondition("this machine was not booted by Tutti: {} names no initiator of its", table.native());
+    return FailedPrecondition("this machine was not booted by Tutti: {} names no initiator of its",
+                              table.native());
   }
   facts.token_digest = facts.initiator.substr(facts.initiator.rfind(':') + 1);
   ASSIGN_OR_RETURN(facts.address, IpAddress::Parse(ReadValue(table / "ethernet0/ip-addr")));

@@ -1,4 +1,5 @@
-// Which LUNs of its target a node has as disks. The image turns scanning off, so it has only those named here.
+// Which LUNs of its target a node has as disks. The image turns scanning off, so it has only those named
+// here.
 #pragma once
 
 #include <set>

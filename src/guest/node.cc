@@ -64,7 +64,8 @@ Status ReplaceOurLines(const Path& file, const std::vector<std::string>& ours, m
 }  // namespace
 
 bool IsMember(const NodeRecord& record, const Peer& peer) {
-  return std::find(record.removed().begin(), record.removed().end(), peer.host_name()) == record.removed().end();
+  return std::find(record.removed().begin(), record.removed().end(), peer.host_name()) ==
+         record.removed().end();
 }
 
 Status Node::Resume() {
@@ -118,7 +119,8 @@ Status Node::SetMembership(const std::set<int>& indexes, bool member) {
   NodeRecord record = record_;
   record.clear_removed();
   for (const Peer& peer : record.config().peers()) {
-    if (!(indexes.contains(peer.index()) ? member : IsMember(record_, peer))) record.add_removed(peer.host_name());
+    if (!(indexes.contains(peer.index()) ? member : IsMember(record_, peer)))
+      record.add_removed(peer.host_name());
   }
   RETURN_IF_ERROR(Store(std::move(record)));
   return WriteMembers();

@@ -55,16 +55,19 @@ class Worker {
   StatusOr<std::string> Answer(const grpc::GenericServerContext& call,
                                grpc::GenericServerAsyncReaderWriter& stream) {
     if (!IsDaemon(call, boot_)) {
-      return Unauthenticated("tutti-guest answers only tuttid; call tuttid, with the metadata key tutti-server");
+      return Unauthenticated(
+          "tutti-guest answers only tuttid; call tuttid, with the metadata key tutti-server");
     }
     const auto method = methods_.find(call.method());
     if (method == methods_.end()) {
-      return Unimplemented("this node's tutti-guest has no method {}; its image may be old", Quote(call.method()));
+      return Unimplemented("this node's tutti-guest has no method {}; its image may be old",
+                           Quote(call.method()));
     }
     grpc::ByteBuffer request;
     grpc::Slice bytes;
     stream.Read(&request, this);
-    if (!Await() || !request.DumpToSingleSlice(&bytes).ok()) return InvalidArgument("the call has no request");
+    if (!Await() || !request.DumpToSingleSlice(&bytes).ok())
+      return InvalidArgument("the call has no request");
     return method->second({bytes.begin(), bytes.end()});
   }
 

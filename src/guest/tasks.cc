@@ -16,7 +16,14 @@ constexpr auto kMeasuringTime = 250ms;
 constexpr size_t kLongestCommandLine = 4096;
 
 // Positions in a stat file, counted from the word after the command.
-enum StatWord : size_t { kState = 0, kParent = 1, kUserTicks = 11, kSystemTicks = 12, kPriority = 15, kNice = 16 };
+enum StatWord : size_t {
+  kState = 0,
+  kParent = 1,
+  kUserTicks = 11,
+  kSystemTicks = 12,
+  kPriority = 15,
+  kNice = 16
+};
 
 // Nothing if it has ended meanwhile.
 std::optional<Task> ReadStat(const Path& folder, int64_t pid) {
@@ -93,7 +100,8 @@ std::vector<Task> ReadTasks() {
   std::vector<Task> tasks = ReadStats();
 
   const std::map<int64_t, std::string> users = ReadUserNames();
-  const int64_t memory_bytes = std::max<int64_t>(1, NumberAt(ReadTable("/proc/meminfo")["MemTotal"], 1) * kKiB);
+  const int64_t memory_bytes =
+      std::max<int64_t>(1, NumberAt(ReadTable("/proc/meminfo")["MemTotal"], 1) * kKiB);
   for (Task& task : tasks) {
     task.cpu_percent = 100 * std::max(0.0, task.cpu_seconds - earlier[task.pid]) / elapsed.count();
     AddDetails(task, users, memory_bytes);

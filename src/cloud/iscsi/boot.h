@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "cloud/core/reader.h"
+#include "cloud/core/sealer.h"
 
 namespace tutti::iscsi {
 

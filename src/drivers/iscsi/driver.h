@@ -43,8 +43,8 @@ class Driver {
  public:
   virtual ~Driver() = default;
 
-  // Once it succeeds, no file but the plan's is open. `on_damage` is called later, on any thread, if the target
-  // needs another Apply.
+  // Once it succeeds, no file but the plan's is open. `on_damage` is called later, on any thread, if the
+  // target needs another Apply.
   virtual Status Apply(const TargetPlan& plan, std::function<void()> on_damage) = 0;
   virtual Status Remove(TargetId target) = 0;
 

@@ -76,8 +76,8 @@ Status MatchInitiators(const Tgtd& tgtd, const TargetPlan& plan, const TargetLis
   return OkStatus();
 }
 
-// tgtd reads a file's size only when it opens it. Removing the LUN would fail the initiators' requests, whereas
-// they wait out a restart.
+// tgtd reads a file's size only when it opens it. Removing the LUN would fail the initiators' requests,
+// whereas they wait out a restart.
 bool NeedsRestart(const TargetPlan& plan, const TargetListing& present) {
   const auto changed = [&](const LunPlan& lun) {
     const auto open = present.lun_files.find(lun.number);
@@ -114,8 +114,9 @@ bool IsInNamespace(const Process& process, const Fd& network_namespace) {
 StatusOr<std::optional<TargetListing>> ListIfServing(const Tgtd& tgtd) {
   if (tgtd.process() == nullptr) return std::nullopt;
   const StatusOr<std::string> portals = tgtd.Admin("portal", "show");
-  if (absl::IsDeadlineExceeded(portals.status())) return portals.status();  // It may be flushing a large cache.
-  if (Trim(portals.value_or("")).empty()) return std::nullopt;
+  if (absl::IsDeadlineExceeded(portals.status()))
+    return portals.status();  // It may be flushing a large cache.
+  if (portals.value_or("").find(":3260,") == std::string::npos) return std::nullopt;
   ASSIGN_OR_RETURN(TargetListing listing, tgtd.List());
   return listing;
 }

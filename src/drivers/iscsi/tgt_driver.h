@@ -1,5 +1,5 @@
-// Each target is a tgtd of its own inside its network's router, so that only that network can reach it and its
-// failure harms no other. It outlives the daemon, which keeps nothing about it but a folder.
+// Each target is a tgtd of its own inside its network's router, so that only that network can reach it and
+// its failure harms no other. It outlives the daemon, which keeps nothing about it but a folder.
 #pragma once
 
 #include <memory>

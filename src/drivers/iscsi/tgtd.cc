@@ -15,6 +15,8 @@ constexpr char kTgtdIdentity[] = "tgtd.process";
 // tgtd adds its control port, 0, to the name that it is given.
 constexpr char kSocketStem[] = "control";
 constexpr char kSocketFile[] = "control.0";
+// tgtd does not start without a portal, and would open the usual one before it has a target.
+constexpr char kStandInPortal[] = "portal=0.0.0.0:3261";
 constexpr Duration kTgtdPatience = 30s;
 
 // The head of the request that tgtadm sends for `--mode account --op new`. The parameters follow as text.
@@ -60,7 +62,8 @@ std::string Tgtd::PathOf(const std::string& name) { return "/proc/self/fd/3/" + 
 
 StatusOr<Command> Tgtd::CommandFor(const char* program) const {
   ASSIGN_OR_RETURN(const Path path, FindProgram(program, "tgt"));
-  return Command{.argv = {path}, .environment = {"TGT_IPC_SOCKET=" + PathOf(kSocketStem)}, .fds = {folder_fd_.get()}};
+  return Command{
+      .argv = {path}, .environment = {"TGT_IPC_SOCKET=" + PathOf(kSocketStem)}, .fds = {folder_fd_.get()}};
 }
 
 Status Tgtd::Start(int network_namespace_fd) {
@@ -68,7 +71,7 @@ Status Tgtd::Start(int network_namespace_fd) {
   // It is read only if the start fails. A file would grow with each failed login; tgtd ignores SIGPIPE.
   ASSIGN_OR_RETURN(Pipe log, MakePipe());
   ASSIGN_OR_RETURN(Command command, CommandFor("tgtd"));
-  command.argv.insert(command.argv.end(), {"--foreground", "--nr_iothreads", "4", "--iscsi", "portal="});
+  command.argv.insert(command.argv.end(), {"--foreground", "--nr_iothreads", "4", "--iscsi", kStandInPortal});
   command.stderr_fd = log.write.get();
   command.network_namespace_fd = network_namespace_fd;
   command.identity_file = folder_ / kTgtdIdentity;
@@ -81,7 +84,7 @@ Status Tgtd::Start(int network_namespace_fd) {
     }
     if (std::chrono::steady_clock::now() > deadline) return Unavailable("tgtd is taking too long to start");
   }
-  return OkStatus();
+  return Admin("portal", "delete", {"--params", kStandInPortal}).status();
 }
 
 // It ignores SIGTERM, and holds nothing that it has acknowledged: that is all in the files.
@@ -111,7 +114,8 @@ Status Tgtd::AddAccount(const std::string& user, const std::string& secret) cons
       read(socket.get(), error_and_length.data(), sizeof(error_and_length)) != sizeof(error_and_length)) {
     return Unavailable("tgtd did not answer the request for a CHAP account");
   }
-  if (error_and_length[0] != 0) return Internal("tgtd refused the CHAP account: error {}", error_and_length[0]);
+  if (error_and_length[0] != 0)
+    return Internal("tgtd refused the CHAP account: error {}", error_and_length[0]);
   return OkStatus();
 }
 

@@ -20,8 +20,9 @@ double DecimalAt(const std::vector<std::string>& words, size_t index) {
 
 void CountProcessor(Counters& counters) {
   auto stat = ReadTable("/proc/stat");
-  counters.set_cpu_count(static_cast<int>(std::count_if(
-      stat.begin(), stat.end(), [](const auto& row) { return row.first.starts_with("cpu") && row.first != "cpu"; })));
+  counters.set_cpu_count(static_cast<int>(std::count_if(stat.begin(), stat.end(), [](const auto& row) {
+    return row.first.starts_with("cpu") && row.first != "cpu";
+  })));
   const std::vector<std::string>& ticks = stat["cpu"];
   Counters::Cpu& cpu = *counters.mutable_cpu();
   cpu.set_user(NumberAt(ticks, 1));
@@ -38,8 +39,8 @@ void CountProcessor(Counters& counters) {
   counters.set_processes_running(NumberAt(stat["procs_running"], 1));
   counters.set_processes_blocked(NumberAt(stat["procs_blocked"], 1));
   const std::vector<std::string> names = NamesIn("/proc");
-  counters.set_processes(
-      std::count_if(names.begin(), names.end(), [](const std::string& name) { return ParseInt(name).has_value(); }));
+  counters.set_processes(std::count_if(names.begin(), names.end(),
+                                       [](const std::string& name) { return ParseInt(name).has_value(); }));
   const std::vector<std::string> load = Words(ReadValue("/proc/loadavg"));
   counters.set_load1(DecimalAt(load, 0));
   counters.set_load5(DecimalAt(load, 1));
@@ -61,7 +62,8 @@ void CountMemory(Counters::Memory& memory) {
 void CountDevices(const Path& root, Counters& counters) {
   for (const std::string& name : NamesIn(root / "sys/block")) {
     const Path folder = root / "sys/block" / name;
-    if (!PathExists(folder / "device")) continue;  // Loop and mapped devices would count the same bytes again.
+    if (!PathExists(folder / "device"))
+      continue;  // Loop and mapped devices would count the same bytes again.
     const std::vector<std::string> stat = Words(ReadValue(folder / "stat"));
     Counters::Disk& disk = *counters.add_disks();
     disk.set_name(name);

@@ -1,4 +1,5 @@
-// The small text files of /proc and /sys. They come and go with what they describe, so a missing one is blank.
+// The small text files of /proc and /sys. They come and go with what they describe, so a missing one is
+// blank.
 #pragma once
 
 #include <map>

@@ -71,16 +71,18 @@ StatusOr<OpenedLuns> OpenLuns(Pass& pass, const v1::IscsiTarget& target) {
   return opened;
 }
 
-StatusOr<iscsi::TargetPlan> PlanOf(core::Reader& reader, const v1::IscsiTarget& target, const OpenedLuns& luns) {
+StatusOr<iscsi::TargetPlan> PlanOf(core::Reader& reader, const v1::IscsiTarget& target,
+                                   const OpenedLuns& luns) {
   ASSIGN_OR_RETURN(const auto network, reader.Get<v1::Network>(iscsi::NetworkKeyOf(target)));
   ASSIGN_OR_RETURN(const auto unsealed, reader.GetWithSecrets<v1::IscsiTarget>(core::KeyOf(target)));
-  iscsi::TargetPlan plan{.id = target.metadata().number(),
-                         .network = network.metadata().number(),
-                         .iqn = target.status().iqn(),
-                         .portal = target.status().portal(),
-                         .chap_user = target.status().chap_user(),
-                         .chap_secret = unsealed.spec().chap_secret(),
-                         .initiators = {target.spec().initiators().begin(), target.spec().initiators().end()}};
+  iscsi::TargetPlan plan{
+      .id = target.metadata().number(),
+      .network = network.metadata().number(),
+      .iqn = target.status().iqn(),
+      .portal = target.status().portal(),
+      .chap_user = target.status().chap_user(),
+      .chap_secret = unsealed.spec().chap_secret(),
+      .initiators = {target.spec().initiators().begin(), target.spec().initiators().end()}};
   for (const auto& [volume, lun] : luns.by_volume) plan.luns.push_back(lun);
   return plan;
 }
@@ -127,12 +129,14 @@ Status IscsiTargetReconciler::Audit(core::Reader& reader, core::Findings& findin
     if (!core::IsReady(target) || target.status().host() != reader.cloud().host_name()) continue;
     ASSIGN_OR_RETURN(const std::optional<iscsi::Offer> offer, driver_.Inspect(target.metadata().number()));
     if (offer == WantedOffer(target)) continue;
-    findings.Problem(core::KeyOf(target).ToString(),
-                     offer ? "its tgtd has other LUNs or initiators than it should" : "its tgtd is not running",
-                     "the daemon repairs it within a minute; if not, see its log");
+    findings.Problem(
+        core::KeyOf(target).ToString(),
+        offer ? "its tgtd has other LUNs or initiators than it should" : "its tgtd is not running",
+        "the daemon repairs it within a minute; if not, see its log");
   }
   for (const iscsi::TargetId leaked : on_host) {
-    findings.Problem("iscsi", fmt::format("the folder iscsi/{} of the data folder belongs to no target", leaked),
+    findings.Problem("iscsi",
+                     fmt::format("the folder iscsi/{} of the data folder belongs to no target", leaked),
                      "end the process that its tgtd.process names, and remove it");
   }
   if (const Status programs = driver_.CheckPrograms(); !programs.ok() && !targets.empty()) {

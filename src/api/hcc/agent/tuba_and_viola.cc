@@ -15,7 +15,8 @@ constexpr uint64_t kViolaFailed = 92015;
 
 // Command lines can hold secrets, so even the task list is for editors, as a guest's console is.
 StatusOr<v1::Server> ServerNamed(core::Reader& reader, const std::string& uuid) {
-  if (uuid.empty()) return InvalidArgument("the metadata key tutti-server is missing; give it a server's UUID");
+  if (uuid.empty())
+    return InvalidArgument("the metadata key tutti-server is missing; give it a server's UUID");
   return servers::GetServerByUid(reader, uuid, v1::EDITOR);
 }
 
@@ -23,7 +24,8 @@ template <class Response>
 StatusOr<Response> AskLeader(agent::Agents& agents, core::Reader& reader, const v1::Server& server,
                              const char* method, const Message& request) {
   ASSIGN_OR_RETURN(const agent::NodeEndpoint leader, servers::AccessTo(reader, server));
-  if (server.status().state() == v1::Server::STOPPED || servers::LeaderOf(server)->stage() != servers::Member::JOINED) {
+  if (server.status().state() == v1::Server::STOPPED ||
+      servers::LeaderOf(server)->stage() != servers::Member::JOINED) {
     return Unavailable("the leader of server {} is not running", server.metadata().name());
   }
   Response response;
@@ -33,7 +35,8 @@ StatusOr<Response> AskLeader(agent::Agents& agents, core::Reader& reader, const 
   const auto& errors = response.hccerrorstack().errstack();
   if (errors.empty()) return Internal("the leader's agent failed and gave no cause");
   const std::string cause = Abbreviate(errors[0].errtext(), 1000);
-  return errors[0].errcode() == kViola.bad_argument ? InvalidArgument("{}", cause) : FailedPrecondition("{}", cause);
+  return errors[0].errcode() == kViola.bad_argument ? InvalidArgument("{}", cause)
+                                                    : FailedPrecondition("{}", cause);
 }
 
 StatusOr<RpcTuba::ResGetTaskList> GetTaskList(agent::Agents& agents, core::Reader& reader, const Call& call,
@@ -45,15 +48,17 @@ StatusOr<RpcTuba::ResGetTaskList> GetTaskList(agent::Agents& agents, core::Reade
 StatusOr<RpcCello::ResCmdHandler> RegCmdHandler(agent::Agents& agents, core::Reader& reader, const Call& call,
                                                 const RpcCello::ReqCmdHandler& request) {
   const MsgType::HccAction& asked = request.action().hcc_action();
-  ASSIGN_OR_RETURN(const v1::Server server,
-                   ServerNamed(reader, call.named_server().empty() ? asked.serveruuid() : call.named_server()));
-  ASSIGN_OR_RETURN(auto response,
-                   AskLeader<RpcCello::ResCmdHandler>(agents, reader, server, agent::kRegCmdHandler, request));
+  ASSIGN_OR_RETURN(
+      const v1::Server server,
+      ServerNamed(reader, call.named_server().empty() ? asked.serveruuid() : call.named_server()));
+  ASSIGN_OR_RETURN(auto response, AskLeader<RpcCello::ResCmdHandler>(agents, reader, server,
+                                                                     agent::kRegCmdHandler, request));
   const std::string area = ToLower(asked.action_area());
   const std::string verb = ToLower(asked.action_class());
   if (verb == "status") return response;
   RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
-    txn.Audit(core::KeyOf(server), "action", Abbreviate(fmt::format("viola / {} {}: Success", area, verb), 100));
+    txn.Audit(core::KeyOf(server), "action",
+              Abbreviate(fmt::format("viola / {} {}: Success", area, verb), 100));
     if (area != "authkeys") return OkStatus();
     // The result is the new private key, which GetPemKey hands out. A blank one would ask for another.
     return servers::Rekey(txn, core::KeyOf(server), response.action().action_result() + "\n").status();

@@ -1,4 +1,5 @@
-// Tuba and Viola, passed on to the agent on the leader of the server that the metadata key tutti-server names.
+// Tuba and Viola, passed on to the agent on the leader of the server that the metadata key tutti-server
+// names.
 #pragma once
 
 #include "api/transport/method_table.h"

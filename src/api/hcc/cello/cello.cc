@@ -9,7 +9,8 @@ StatusOr<int64_t> ParseGibibytes(const std::string& text, std::string_view field
   std::string_view digits = Trim(text);
   if (digits.ends_with('G') || digits.ends_with('g')) digits.remove_suffix(1);
   const std::optional<int64_t> size = ParseInt(digits);
-  if (!size || *size < 1) return InvalidArgument("{} {} is no whole number of GiB, such as 10", field, Quote(text));
+  if (!size || *size < 1)
+    return InvalidArgument("{} {} is no whole number of GiB, such as 10", field, Quote(text));
   return FromGiB(*size, field);
 }
 

@@ -50,8 +50,11 @@ MsgType::Pool ShowPool(const MeasuredPool& measured) {
   shown.set_used(std::to_string(ToGiB(measured.promised_bytes)));
   shown.set_availablesize(
       std::to_string(std::max<int64_t>(0, measured.size_bytes / kGiB - ToGiB(measured.promised_bytes))));
-  shown.set_capacity(fmt::format("{}%", measured.promised_bytes * 100 / std::max<int64_t>(1, measured.size_bytes)));
-  shown.set_health(measured.online ? "ONLINE" : measured.pool.status().phase() == v1::FAILED ? "FAULTED" : "UNAVAIL");
+  shown.set_capacity(
+      fmt::format("{}%", measured.promised_bytes * 100 / std::max<int64_t>(1, measured.size_bytes)));
+  shown.set_health(measured.online                                ? "ONLINE"
+                   : measured.pool.status().phase() == v1::FAILED ? "FAULTED"
+                                                                  : "UNAVAIL");
   *shown.mutable_created_at() = metadata.create_time();
   *shown.mutable_updated_at() = metadata.update_time();
   return shown;
@@ -86,11 +89,13 @@ StatusOr<v1::Pool> ResizePool(core::Transaction& txn, const MsgType::Pool& asked
   });
 }
 
-StatusOr<MeasuredPool> DeletePool(const Services& services, core::Reader& reader, const MsgType::Pool& asked) {
+StatusOr<MeasuredPool> DeletePool(const Services& services, core::Reader& reader,
+                                  const MsgType::Pool& asked) {
   ASSIGN_OR_RETURN(const v1::Pool pool, PoolNamedIn(reader, asked));
   MeasuredPool as_it_was = MeasurePool(services, reader, pool);
   const core::Key key = core::KeyOf(pool);
-  RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) { return txn.Delete(key); }));
+  RETURN_IF_ERROR(
+      reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) { return txn.Delete(key); }));
   RETURN_IF_ERROR(services.await(key, [&]() -> StatusOr<bool> { return !reader.Get<v1::Pool>(key).ok(); }));
   return as_it_was;
 }
@@ -108,9 +113,10 @@ StatusOr<MeasuredPool> ActOnPool(const Services& services, core::Reader& reader,
   }
   RETURN_IF_ERROR(reader.caller().RequireAdministrator(action + " a pool"));
   if (action == "delete") return DeletePool(services, reader, asked);
-  ASSIGN_OR_RETURN(const v1::Pool changed, reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
-    return action == "create" ? CreatePool(txn, asked) : ResizePool(txn, asked);
-  }));
+  ASSIGN_OR_RETURN(const v1::Pool changed,
+                   reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
+                     return action == "create" ? CreatePool(txn, asked) : ResizePool(txn, asked);
+                   }));
   ASSIGN_OR_RETURN(const v1::Pool pool, AwaitSteady<v1::Pool>(services, reader, core::KeyOf(changed)));
   return MeasurePool(services, reader, pool);
 }
@@ -148,7 +154,8 @@ StatusOr<RpcCello::ResGetPoolList> GetPoolList(const Services& services, core::R
   std::vector<MsgType::Pool> shown(pools.size());
   std::ranges::transform(pools, shown.begin(), ShowPool);
   RpcCello::ResGetPoolList response;
-  RETURN_IF_ERROR(FillPage(std::move(shown), pattern, request.row(), request.page(), *response.mutable_pool()));
+  RETURN_IF_ERROR(
+      FillPage(std::move(shown), pattern, request.row(), request.page(), *response.mutable_pool()));
   return response;
 }
 
@@ -168,7 +175,8 @@ StatusOr<RpcCello::ResAvailablePoolList> AvailablePoolList(const Services& servi
     shown.back().set_availablesize(std::to_string(available));
   }
   RpcCello::ResAvailablePoolList response;
-  RETURN_IF_ERROR(FillPage(std::move(shown), pattern, request.row(), request.page(), *response.mutable_pool()));
+  RETURN_IF_ERROR(
+      FillPage(std::move(shown), pattern, request.row(), request.page(), *response.mutable_pool()));
   return response;
 }
 

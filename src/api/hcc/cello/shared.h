@@ -52,7 +52,8 @@ bool IsMounted(const v1::Server& server, const v1::Volume& volume);
 StatusOr<v1::Server> ServerNamedIn(core::Reader& reader, const MsgType::Volume& asked, v1::Role role);
 StatusOr<MsgType::Volume> ShowVolume(core::Reader& reader, const v1::Volume& volume);
 
-StatusOr<RpcCello::ResGetVolumeList> GetVolumeList(core::Reader& reader, const RpcCello::ReqGetVolumeList& request);
+StatusOr<RpcCello::ResGetVolumeList> GetVolumeList(core::Reader& reader,
+                                                   const RpcCello::ReqGetVolumeList& request);
 StatusOr<RpcCello::ResGetLunList> GetLunList(core::Reader& reader, const RpcCello::ReqGetLunList& request);
 
 StatusOr<RpcCello::ResVolumeHandler> HandleVolume(const Services& services, core::Reader& reader,

@@ -54,10 +54,12 @@ MsgType::Volume Describe(const v1::Volume& volume, const v1::Server& server, con
   MsgType::Volume shown;
   shown.set_uuid(metadata.uid());
   shown.set_size(std::to_string(ToGiB(std::max(volume.spec().size_bytes(), volume.status().size_bytes()))));
-  shown.set_filesystem(owner != nullptr ? server.spec().image() : AnnotationOf(metadata, kFilesystemAnnotation));
+  shown.set_filesystem(owner != nullptr ? server.spec().image()
+                                        : AnnotationOf(metadata, kFilesystemAnnotation));
   shown.set_serveruuid(server.metadata().uid());
   shown.set_usetype(owner != nullptr ? "os" : "data");
-  shown.set_useruuid(AnnotationOf(metadata, kUserAnnotation, AnnotationOf(server.metadata(), kUserAnnotation)));
+  shown.set_useruuid(
+      AnnotationOf(metadata, kUserAnnotation, AnnotationOf(server.metadata(), kUserAnnotation)));
   shown.set_groupid(group);
   *shown.mutable_created_at() = metadata.create_time();
   shown.set_pool(volume.spec().pool());
@@ -73,7 +75,9 @@ MsgType::Volume Describe(const v1::Volume& volume, const v1::Server& server, con
 
 }  // namespace
 
-bool IsRoot(const v1::Server& server, const v1::Volume& volume) { return MemberOnRoot(server, volume) != nullptr; }
+bool IsRoot(const v1::Server& server, const v1::Volume& volume) {
+  return MemberOnRoot(server, volume) != nullptr;
+}
 
 bool IsMounted(const v1::Server& server, const v1::Volume& volume) {
   const auto& mounted = server.spec().volumes();
@@ -117,14 +121,16 @@ StatusOr<RpcCello::ResGetVolumeList> GetVolumeList(core::Reader& reader,
   std::ranges::sort(volumes, {}, [](const v1::Volume& volume) { return volume.metadata().number(); });
   std::vector<MsgType::Volume> shown;
   for (const v1::Volume& volume : volumes) {
-    if (IsMounted(server, volume) || WasMadeFor(server, volume)) shown.push_back(Describe(volume, server, target, group));
+    if (IsMounted(server, volume) || WasMadeFor(server, volume))
+      shown.push_back(Describe(volume, server, target, group));
   }
   // Clients put who is asking, not a filter, in the other fields.
   MsgType::Volume pattern;
   pattern.set_usetype(asked.usetype());
   pattern.set_pool(asked.pool());
   RpcCello::ResGetVolumeList response;
-  RETURN_IF_ERROR(FillPage(std::move(shown), pattern, request.row(), request.page(), *response.mutable_volume()));
+  RETURN_IF_ERROR(
+      FillPage(std::move(shown), pattern, request.row(), request.page(), *response.mutable_volume()));
   return response;
 }
 

@@ -44,11 +44,13 @@ StatusOr<v1::Volume> NewDataVolume(const Services& services, core::Reader& reade
   metadata.set_project(server.metadata().project());
   metadata.set_name(core::ChildName(server.metadata(), "data-" + HexEncode(RandomBytes(3))));
   (*metadata.mutable_annotations())[kUserAnnotation] = asked.useruuid();
-  if (!asked.filesystem().empty()) (*metadata.mutable_annotations())[kFilesystemAnnotation] = asked.filesystem();
+  if (!asked.filesystem().empty())
+    (*metadata.mutable_annotations())[kFilesystemAnnotation] = asked.filesystem();
   volume.mutable_spec()->set_flat(true);
   volume.mutable_spec()->set_size_bytes(bytes);
-  ASSIGN_OR_RETURN(*volume.mutable_spec()->mutable_pool(),
-                   asked.pool().empty() ? RoomiestPool(services, reader) : StatusOr<std::string>(asked.pool()));
+  ASSIGN_OR_RETURN(*volume.mutable_spec()->mutable_pool(), asked.pool().empty()
+                                                               ? RoomiestPool(services, reader)
+                                                               : StatusOr<std::string>(asked.pool()));
   return volume;
 }
 
@@ -82,7 +84,8 @@ StatusOr<MsgType::Volume> GrowVolume(const Services& services, core::Reader& rea
 }
 
 // Returns once the target has let go of the file, or after a while.
-Status Unmount(const Services& services, core::Reader& reader, const v1::Server& server, const v1::Volume& volume) {
+Status Unmount(const Services& services, core::Reader& reader, const v1::Server& server,
+               const v1::Volume& volume) {
   RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
     return servers::UnmountVolume(txn, core::KeyOf(server), volume.metadata().name());
   }));
@@ -97,12 +100,14 @@ StatusOr<MsgType::Volume> DeleteVolume(const Services& services, core::Reader& r
   ASSIGN_OR_RETURN(MsgType::Volume as_it_was, ShowVolume(reader, volume));
   RETURN_IF_ERROR(CheckIsData(as_it_was));
   if (!asked.serveruuid().empty() && ToLower(asked.serveruuid()) != as_it_was.serveruuid()) {
-    return InvalidArgument("volume {} does not belong to server {}", as_it_was.uuid(), Quote(asked.serveruuid()));
+    return InvalidArgument("volume {} does not belong to server {}", as_it_was.uuid(),
+                           Quote(asked.serveruuid()));
   }
   ASSIGN_OR_RETURN(const std::optional<v1::Server> server, ServerOf(reader, volume));
   if (server && IsMounted(*server, volume)) RETURN_IF_ERROR(Unmount(services, reader, *server, volume));
   const core::Key key = core::KeyOf(volume);
-  RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) { return txn.Delete(key); }));
+  RETURN_IF_ERROR(
+      reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) { return txn.Delete(key); }));
   RETURN_IF_ERROR(services.await(key, [&]() -> StatusOr<bool> { return !reader.Get<v1::Volume>(key).ok(); }));
   return as_it_was;
 }
@@ -113,7 +118,8 @@ StatusOr<MsgType::Volume> ActOnVolume(const Services& services, core::Reader& re
   if (action == "create") return CreateVolume(services, reader, asked);
   if (action == "update") return GrowVolume(services, reader, asked);
   if (action == "delete") return DeleteVolume(services, reader, asked);
-  if (action != "read") return InvalidArgument("action {} is not create, read, update or delete", Quote(asked.action()));
+  if (action != "read")
+    return InvalidArgument("action {} is not create, read, update or delete", Quote(asked.action()));
   ASSIGN_OR_RETURN(const auto volume, GetByUuid<v1::Volume>(reader, asked.uuid(), "volume"));
   return ShowVolume(reader, volume);
 }

@@ -1,0 +1,1 @@
+tutti_test(reconcile_iscsi_test reconcile_iscsi reconcile_storage test_support)
