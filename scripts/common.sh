@@ -44,5 +44,11 @@ build_product() {
   images/tiny/build build/images
 }
 
+build_server_image() {
+  say "Building the small server image"
+  compile default build tutti-guest
+  images/tiny-server/build build/images build/bin/tutti-guest
+}
+
 # shellcheck source=scripts/install.sh
 . scripts/install.sh

@@ -31,6 +31,12 @@ def volume_snapshot_and_clone(daemon):
             creation(daemon, "volume", "copy", source={"volume": "data"})]
 
 
+def iscsi_target(daemon):
+    return [creation(daemon, "network", "lan", ipv4_cidr="10.7.0.0/24"),
+            creation(daemon, "volume", "data", size_bytes=MIB, flat=True),
+            creation(daemon, "iscsi-target", "disks", network="lan", luns=[{"volume": "data"}])]
+
+
 def creation(daemon, kind, name, **spec):
     return kind, name, lambda: daemon.api.create(kind, name, wait=False, **spec)
 
@@ -93,7 +99,7 @@ class Scenario:
             self._recover()
 
 
-@pytest.mark.parametrize("case", [vm, network_and_port, volume_snapshot_and_clone])
+@pytest.mark.parametrize("case", [vm, network_and_port, volume_snapshot_and_clone, iscsi_target])
 def test_a_kill_at_each_step_of_create_and_delete(daemon, case):
     scenario = Scenario(daemon, case)
     create_steps = scenario.steps_of(scenario.create)

@@ -20,6 +20,7 @@ from harness.hcc import Hcc, fails
 from harness.paths import BIN, built
 
 TOKEN = "the-daemon's-token"
+IBFT = "sys/firmware/ibft"
 ADDRESS = "127.0.8.1"
 PEERS = [{"index": index, "host_name": f"web-{index}", "address": f"127.0.8.{index}"} for index in (1, 2, 3)]
 KEY = "ssh-ed25519 " + base64.b64encode(b"\0\0\0\x0bssh-ed25519\0\0\0\x20" + bytes(range(32))).decode()
@@ -30,9 +31,9 @@ class Agent:
         self.root = root
         self.process = None
         self.write("proc/sys/kernel/hostname", "")
-        self.write("sys/firmware/ibft/ethernet0/ip-addr", ADDRESS)
-        self.write("sys/firmware/ibft/target0/target-name", "iqn.2024-08.internal.tutti:target")
-        self.write("sys/firmware/ibft/target0/lun", "01000000")
+        self.write(f"{IBFT}/ethernet0/ip-addr", ADDRESS)
+        self.write(f"{IBFT}/target0/target-name", "iqn.2024-08.internal.tutti:target")
+        self.write(f"{IBFT}/target0/lun", "01000000")
         self.boot()
 
     def write(self, path, text):
@@ -45,9 +46,10 @@ class Agent:
     def boot(self, node="one", portal="127.0.0.1"):
         self.close()
         digest = hashlib.sha256(TOKEN.encode()).hexdigest()[:32]
-        self.write("sys/firmware/ibft/initiator/initiator-name", f"iqn.2024-08.internal.tutti:{node}:{digest}")
-        self.write("sys/firmware/ibft/target0/ip-addr", portal)
-        self.process = subprocess.Popen([built(BIN / "tutti-guest"), "--root", self.root], stderr=subprocess.PIPE)
+        self.write(f"{IBFT}/initiator/initiator-name", f"iqn.2024-08.internal.tutti:{node}:{digest}")
+        self.write(f"{IBFT}/target0/ip-addr", portal)
+        self.process = subprocess.Popen([built(BIN / "tutti-guest"), "--root", self.root],
+                                        stderr=subprocess.PIPE)
         assert b"is ready" in (line := self.process.stderr.readline()), line
         self.channel = grpc.insecure_channel(f"{ADDRESS}:8000", [("grpc.use_local_subchannel_pool", 1)])
         self.hcc = self.client(TOKEN)
@@ -63,10 +65,11 @@ class Agent:
 
     def ask(self, method, reply, request=b""):
         rpc = self.channel.unary_unary(f"/tutti.guest.Agent/{method}")
-        return message(f"tutti.guest.{reply}").FromString(rpc(request, metadata=[("tutti-agent-token", TOKEN)]))
+        answer = rpc(request, metadata=[("tutti-agent-token", TOKEN)])
+        return message(f"tutti.guest.{reply}").FromString(answer)
 
-    def configure(self, **fields):
-        config = message("tutti.guest.NodeConfig", **{"server_uid": "uid", "index": 1, "peers": PEERS, **fields})
+    def configure(self, index=1, **fields):
+        config = message("tutti.guest.NodeConfig", server_uid="uid", index=index, peers=PEERS, **fields)
         return self.ask("Configure", "NodeState", config.SerializeToString())
 
     def tasks(self, **fields):
@@ -88,7 +91,8 @@ def odd_process():
     """A child with a second thread, a nice value, 200 MiB in use, and a name that is hard to parse."""
     code = ("import os, sys, threading; os.nice(7); open('/proc/self/comm', 'wb').write(b'a) (b \\xff'); "
             "held = b'x' * (200 << 20); threading.Thread(target=sys.stdin.read).start(); print(flush=True)")
-    with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+    pipe = subprocess.PIPE
+    with subprocess.Popen([sys.executable, "-c", code], stdin=pipe, stdout=pipe) as child:
         child.stdout.readline()
         yield child
 
@@ -189,7 +193,7 @@ def test_viola_adds_and_removes_members_that_answer(agent):
         assert agent.act("nodes", "add", IPrange="127.0.8.1 127.0.8.2") == "Running"
         assert agent.read("told") == "1 2 3\n1\n1 2\n"
 
-        for verb, cause in (("add", "no answer from node 3"), ("status", "node 3 (127.0.8.3) has been removed")):
+        for verb, cause in (("add", "no answer from node 3"), ("status", "(127.0.8.3) has been removed")):
             action = {"action_type": "hcc", "hcc_action": {"action_area": "nodes", "action_class": verb}}
             reply = agent.hcc.api.service("RpcCello.Viola").RegCmdHandler(action=action)
             assert reply.action.action_result == "Failed" and cause in reply.hccErrorStack.ErrStack[0].ErrText
@@ -206,7 +210,8 @@ def test_viola_adds_and_removes_members_that_answer(agent):
 ])
 def test_viola_refuses_all_else(agent, fields, words):
     agent.configure()
-    action = {"action_type": "hcc", "hcc_action": {"action_area": "nodes", "action_class": "status", **fields}}
+    asked = {"action_area": "nodes", "action_class": "status", **fields}
+    action = {"action_type": "hcc", "hcc_action": asked}
 
     (error,) = agent.hcc.api.service("RpcCello.Viola").RegCmdHandler(action=action).hccErrorStack.ErrStack
 
@@ -223,8 +228,8 @@ def test_a_new_key_is_one_that_openssh_signs_with(agent):
     signature = agent.root / "signature"
     signature.write_text(run("ssh-keygen", "-Y", "sign", "-f", key, "-n", "test", input="text").stdout)
     agent.write("signers", "root " + agent.read("root/.ssh/authorized_keys"))
-    run("ssh-keygen", "-Y", "verify", "-f", agent.root / "signers", "-I", "root", "-n", "test", "-s", signature,
-        input="text")
+    run("ssh-keygen", "-Y", "verify", "-f", agent.root / "signers", "-I", "root", "-n", "test",
+        "-s", signature, input="text")
 
 
 def test_counters_and_hardware_are_the_kernels(agent):

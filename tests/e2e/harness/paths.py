@@ -16,4 +16,4 @@ def built(path: Path, cure: str = "./run build") -> Path:
 def image_file(name: str = "tiny.qcow2") -> Path:
     """A guest image from build/images, or from the folder that TUTTI_TEST_IMAGES names."""
     folder = Path(os.environ.get("TUTTI_TEST_IMAGES", BUILD / "images"))
-    return built(folder / name, "./run build" if name.startswith("tiny.") else "./run test --full")
+    return built(folder / name, "./run build" if name.startswith("tiny") else "./run test --full")

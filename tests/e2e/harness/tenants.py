@@ -29,6 +29,7 @@ def sample_specs(name: str) -> dict[str, dict[str, Any]]:
         "floating-ip": {"port": name},
         "port-forward": {"port": name, "target_port": 80},
         "volume": {"size_bytes": MIB},
+        "iscsi-target": {"network": name},
         "snapshot": {"volumes": [name]},
         "image": {"source": {"volume": name}},
         "vm": {"power": "STOPPED", "cores": 1, "memory_bytes": 128 * MIB, "volumes": [name]},
