@@ -7,6 +7,7 @@ tutti_library(daemon
   api_native
   api_rest
   drivers_tls
+  live_agents
   live_audit
   live_compute
   live_secrets
@@ -14,6 +15,7 @@ tutti_library(daemon
   reconcile_compute
   reconcile_framework
   reconcile_hosting
+  reconcile_iscsi
   reconcile_network
   reconcile_storage
   store_sqlite

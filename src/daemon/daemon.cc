@@ -18,6 +18,7 @@
 #include "daemon/compute_part.h"
 #include "daemon/core_part.h"
 #include "daemon/hosting_part.h"
+#include "daemon/iscsi_part.h"
 #include "daemon/n0stack_part.h"
 #include "daemon/network_part.h"
 #include "daemon/step_hooks.h"
@@ -49,13 +50,14 @@ struct DaemonSettings {
 // have nothing to start.
 struct Parts {
   std::vector<Part*> all() {
-    return {&core, &network, &storage, &compute, &n0stack, &billing, &access, &hosting};
+    return {&core, &network, &storage, &compute, &iscsi, &n0stack, &billing, &access, &hosting};
   }
 
   CorePart core;
   NetworkPart network;
   StoragePart storage;
   ComputePart compute{network};
+  IscsiPart iscsi{network};
   N0stackPart n0stack;
   BillingPart billing;
   AccessPart access;
