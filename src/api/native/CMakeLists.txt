@@ -5,6 +5,7 @@ tutti_library(api_native
   cloud_compute
   cloud_hosting
   cloud_iam
+  cloud_metal
   cloud_secrets
   cloud_storage
 )

@@ -83,9 +83,7 @@ class RosterImport {
     std::vector<Status> errors;
     for (const Enrolment& enrolment : enrolments) {
       Status status = Check(enrolment);
-      // These are no fault of the row.
-      if (absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) || absl::IsUnavailable(status))
-        return status;
+      if (IsNoFaultOfRow(status)) return status;
       if (!status.ok()) errors.push_back(AtLine(status, enrolment));
     }
     if (!errors.empty()) errors.push_back(InvalidArgument("nothing was changed"));

@@ -18,6 +18,7 @@ std::vector<Entry> AllEntries() {
       {{"image", "import", [] { return ImportCommand(NounNamed("image")); }}, {}},
       {{"hosted-server", "logs", HostedServerLogsCommand}, {}},
       {{"hosted-server", "download", HostedServerDownloadCommand}, {}},
+      {{"node", "import", NodeImportCommand}, {}},
       {{"doctor", "", DoctorCommand}, {"Diagnose"}},
       {{"version", "", VersionCommand}, {"GetServerInfo"}},
       {{"events", "", EventsCommand}, {"ListEvents"}},

@@ -24,6 +24,8 @@ Command VolumeDownloadCommand();
 Command HostedServerLogsCommand();
 Command HostedServerDownloadCommand();
 
+Command NodeImportCommand();
+
 Command DoctorCommand();
 Command VersionCommand();
 Command EventsCommand();

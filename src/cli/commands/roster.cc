@@ -54,12 +54,6 @@ Status FillRequest(const SheetRow& row, bool names_from_email, v1::EnrolAccountR
   return OkStatus();
 }
 
-Status ClaimOnce(std::map<std::string, int>& lines, const std::string& value, int line) {
-  const auto [first, is_new] = lines.emplace(ToLower(value), line);
-  if (is_new || value.empty()) return OkStatus();
-  return InvalidArgument("{} is on line {} too", Quote(value), first->second);
-}
-
 }  // namespace
 
 const std::vector<SheetColumn>& RosterColumns() {
@@ -84,14 +78,13 @@ StatusOr<std::vector<Enrolment>> ReadRoster(const Sheet& sheet, bool names_from_
         "no column names the accounts; add an \"account\" column, or give --names-from-email");
   }
   std::vector<Enrolment> enrolments;
-  std::map<std::string, int> names;
-  std::map<std::string, int> addresses;
+  FirstUses uses;
   for (const SheetRow& row : sheet.rows) {
     Enrolment& enrolment = enrolments.emplace_back();
     enrolment.line = row.line;
     enrolment.problem = FillRequest(row, names_from_email, enrolment.request);
-    enrolment.problem.Update(ClaimOnce(names, enrolment.request.name(), row.line));
-    enrolment.problem.Update(ClaimOnce(addresses, enrolment.request.email(), row.line));
+    enrolment.problem.Update(uses.Claim("name", enrolment.request.name(), row.line));
+    enrolment.problem.Update(uses.Claim("email", enrolment.request.email(), row.line));
   }
   return enrolments;
 }

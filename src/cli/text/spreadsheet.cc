@@ -101,7 +101,7 @@ StatusOr<Layout> FindLayout(std::string_view text, const std::vector<SheetColumn
 
 Status CheckHeader(const Layout& layout, Sheet& sheet) {
   const Record& header = layout.records.front();
-  std::map<std::string, std::string> titles;
+  std::map<std::string, std::string>& titles = sheet.titles;
   std::vector<std::string> unused;
   for (size_t i = 0; i < layout.keys.size(); ++i) {
     const std::string& title = header.cells[i];
@@ -146,6 +146,12 @@ StatusOr<Sheet> ReadSheet(std::string_view bytes, const std::vector<SheetColumn>
   }
   if (sheet.rows.empty()) return InvalidArgument("there is nothing below the header on line {}", header.line);
   return sheet;
+}
+
+Status FirstUses::Claim(const std::string& column, const std::string& value, int line) {
+  const auto [first, is_new] = lines_.emplace(std::pair(column, ToLower(value)), line);
+  if (is_new || value.empty()) return OkStatus();
+  return InvalidArgument("{} is on line {} too", Quote(value), first->second);
 }
 
 }  // namespace tutti::cli

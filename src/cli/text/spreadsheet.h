@@ -32,6 +32,8 @@ struct Sheet {
 
   // There is at least one.
   std::vector<SheetRow> rows;
+  // By column key, as the header has them. They may name a unit.
+  std::map<std::string, std::string> titles;
   // What the user should know was assumed or left out.
   std::vector<std::string> notes;
 };
@@ -40,5 +42,20 @@ struct Sheet {
 // Errors give the line.
 StatusOr<Sheet> ReadSheet(std::string_view bytes, const std::vector<SheetColumn>& columns,
                           const std::string& encoding = "");
+
+// Finds the values that two rows must not share.
+class FirstUses {
+ public:
+  // Refuses a value that `column` had before, in any case, and names that line. Blank ones may repeat.
+  Status Claim(const std::string& column, const std::string& value, int line);
+
+ private:
+  std::map<std::pair<std::string, std::string>, int> lines_;
+};
+
+// Whether the daemon's answer to one row would be its answer to all.
+inline bool IsNoFaultOfRow(const Status& status) {
+  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) || absl::IsUnavailable(status);
+}
 
 }  // namespace tutti::cli

@@ -1,1 +1,1 @@
-tutti_library(cloud_metal cloud_network)
+tutti_library(cloud_metal cloud_iscsi cloud_network)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cloud/metal/indexes.h"
+#include "cloud/metal/power.h"
 
 namespace tutti::metal {
 namespace {
@@ -12,6 +13,10 @@ Status InUse(const v1::Node& node) {
   if (server.empty())
     return FailedPrecondition("node {} is in use: an administrator has reserved it", node.metadata().name());
   return FailedPrecondition("node {} is in use by server {}", node.metadata().name(), server);
+}
+
+bool IsBeingInspected(const v1::Node& node) {
+  return node.status().inspecting() || (node.spec().action() == v1::Node::INSPECT && !ActionOutcome(node));
 }
 
 }  // namespace
@@ -24,7 +29,7 @@ Status CheckClaimable(const v1::Node& node, std::string_view project) {
   if (status.has_holder()) return InUse(node);
   if (!status.bmc_error().empty())
     return FailedPrecondition("node {} cannot be switched: {}", name, status.bmc_error());
-  if (status.inspecting()) return FailedPrecondition("node {} is being inspected", name);
+  if (IsBeingInspected(node)) return FailedPrecondition("node {} is being inspected", name);
   if (status.power() == v1::Node::POWER_UNSPECIFIED)
     return FailedPrecondition("the BMC of node {} has not answered yet", name);
   if (HasFacts(node)) return OkStatus();
@@ -60,7 +65,7 @@ StatusOr<v1::Node> ReserveNode(core::Transaction& txn, std::string_view node,
   txn.Audit(NodeKey(node), holder ? "reserve" : "free");
   return txn.Amend<v1::Node>(NodeKey(node), [&](v1::Node& stored, core::PrivatePart& /*part*/) -> Status {
     if (HolderOf(stored)) return InUse(stored);
-    if (stored.status().inspecting()) return FailedPrecondition("node {} is being inspected", node);
+    if (IsBeingInspected(stored)) return FailedPrecondition("node {} is being inspected", node);
     stored.mutable_status()->clear_holder();
     if (!holder) return OkStatus();
     *stored.mutable_status()->mutable_holder() = *holder;

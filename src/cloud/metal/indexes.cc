@@ -27,7 +27,7 @@ std::vector<core::Index> IndexesOf(const v1::Node& node, const core::PrivatePart
   ClaimBmc(node.spec().bmc(), indexes);
   if (!status.pxe_mac().empty()) {
     indexes.push_back(
-        {"node.mac", status.pxe_mac(), AlreadyExists("another node has the MAC {}", status.pxe_mac())});
+        {kMacIndex, status.pxe_mac(), AlreadyExists("another node has the MAC {}", status.pxe_mac())});
   }
   if (!status.holder().server_uid().empty()) indexes.push_back({kHolderIndex, status.holder().server_uid()});
   if (project.empty()) return indexes;

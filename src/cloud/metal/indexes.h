@@ -6,6 +6,7 @@
 namespace tutti::metal {
 
 inline constexpr const char* kUidIndex = "node.uid";
+inline constexpr const char* kMacIndex = "node.mac";
 inline constexpr const char* kProjectIndex = "node.project";
 inline constexpr const char* kHolderIndex = "node.holder";
 // "PROJECT/NUMBER/CORES/MEMORY/NAME", for each node that could be claimed. The scheduler needs no more.

@@ -9,6 +9,7 @@
 #include "cloud/metal/indexes.h"
 #include "cloud/metal/power.h"
 #include "cloud/metal/uptime.h"
+#include "tutti/records/metal.pb.h"
 
 namespace tutti::metal {
 namespace {
@@ -49,9 +50,9 @@ Status CheckStatedFacts(v1::NodeSpec& spec) {
     return InvalidArgument("spec.memory_bytes is {} bytes, which no machine has; give a unit, as in 64G",
                            spec.memory_bytes());
   }
-  if (spec.nic_mbps() != 0 && std::ranges::count(kNicSpeeds, spec.nic_mbps()) == 0) {
-    return InvalidArgument("spec.nic_mbps is {}, and must be one of {}", spec.nic_mbps(),
-                           fmt::join(kNicSpeeds, ", "));
+  if (spec.nic_mbps() != 0 && spec.nic_mbps() < kNicSpeeds.front()) {
+    return InvalidArgument("spec.nic_mbps is {}, which no card has; it counts Mbit/s, as in 10000",
+                           spec.nic_mbps());
   }
   if (spec.pxe_mac().empty()) return OkStatus();
   ASSIGN_OR_RETURN(const MacAddress mac, Annotate(MacAddress::Parse(spec.pxe_mac()), "spec.pxe_mac"));
@@ -94,6 +95,24 @@ Status CheckAction(const v1::NodeSpec& before, v1::Node& after) {
                             after.metadata().name());
 }
 
+// Tells the reconciler what the change asks of it.
+void NoteChange(const v1::NodeSpec& before, core::Change<v1::Node>& change) {
+  const v1::NodeSpec& spec = change.after.spec();
+  if (core::Equal(before, spec)) return;
+  auto part = change.private_part.As<records::NodePart>();
+  part.clear_failure();
+  if (spec.bmc() != before.bmc()) {
+    change.after.mutable_status()->clear_bmc();
+    part.set_surveyed(false);
+  }
+  if (spec.bmc() != before.bmc() || spec.bmc_user() != before.bmc_user() ||
+      spec.bmc_password() != before.bmc_password() || spec.bmc_tls_pin() != before.bmc_tls_pin()) {
+    part.set_unverified(true);
+  }
+  if (spec.boot_device() != before.boot_device()) part.set_boot_device_changed(true);
+  change.private_part.Set(part);
+}
+
 Status PrepareNode(core::Change<v1::Node>& change) {
   v1::Node& node = change.after;
   v1::NodeSpec& spec = *node.mutable_spec();
@@ -105,7 +124,7 @@ Status PrepareNode(core::Change<v1::Node>& change) {
   const v1::NodeSpec& before =
       change.before != nullptr ? change.before->spec() : v1::NodeSpec::default_instance();
   RETURN_IF_ERROR(CheckAction(before, node));
-  if (spec.bmc() != before.bmc()) node.mutable_status()->clear_bmc();
+  NoteChange(before, change);
   SettleFacts(node);
   return change.before != nullptr ? CheckHolderAllows(change) : OkStatus();
 }
@@ -129,12 +148,21 @@ core::OperationPlan PlanNodeOperation(const v1::Node* before, const v1::Node& af
   }
 }
 
+// The fastest priced speed that is not above `mbps`.
+int PricedSpeed(int mbps) {
+  int speed = 0;
+  for (const int priced : kNicSpeeds) {
+    if (priced <= mbps) speed = priced;
+  }
+  return speed;
+}
+
 // A node belongs to no project, so each amount names the one that pays. Bills are read from these.
 core::Footprint NodeFootprint(const v1::Node& node, const core::PrivatePart& /*part*/) {
   const std::string& project = node.spec().assigned_to();
   const v1::NodeStatus& status = node.status();
   if (project.empty()) return {};
-  core::Footprint footprint = {{fmt::format("{}/nic_mbps/{}", project, status.nic_mbps()), 1}};
+  core::Footprint footprint = {{fmt::format("{}/nic_mbps/{}", project, PricedSpeed(status.nic_mbps())), 1}};
   if (CountsAsOn(node)) {
     footprint[project + "/on"] = 1;
     footprint[project + "/cores"] = status.cores();
@@ -155,15 +183,6 @@ Status CheckNodeDeletion(core::Transaction& /*txn*/, const v1::Node& node) {
 v1::Role RoleOnNode(const core::Caller& caller, const v1::Node& node) {
   const std::string& project = node.spec().assigned_to();
   return project.empty() ? v1::ROLE_UNSPECIFIED : std::min(caller.RoleIn(project), v1::VIEWER);
-}
-
-// The fastest priced speed that is not above `mbps`.
-int PricedSpeed(int mbps) {
-  int speed = 0;
-  for (const int priced : kNicSpeeds) {
-    if (priced <= mbps) speed = priced;
-  }
-  return speed;
 }
 
 }  // namespace
@@ -210,8 +229,7 @@ void SettleFacts(v1::Node& node) {
                                                                      : spec.pxe_mac());
   status.set_nic_mbps(spec.nic_mbps());
   for (const v1::Hardware::Nic& nic : found.nics()) {
-    if (spec.nic_mbps() == 0 && nic.mac_address() == status.pxe_mac())
-      status.set_nic_mbps(PricedSpeed(nic.mbps()));
+    if (spec.nic_mbps() == 0 && nic.mac_address() == status.pxe_mac()) status.set_nic_mbps(nic.mbps());
   }
 }
 

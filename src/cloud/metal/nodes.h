@@ -10,7 +10,7 @@
 
 namespace tutti::metal {
 
-// The speeds that have a price, in Mbit/s.
+// The speeds that have a price, in Mbit/s. A card of another speed is billed as the next slower.
 inline constexpr std::array<int, 8> kNicSpeeds = {10, 100, 1000, 2500, 5000, 10000, 20000, 40000};
 
 void RegisterKinds(core::Registry& kinds);

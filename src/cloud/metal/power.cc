@@ -21,4 +21,9 @@ std::optional<Status> ActionOutcome(const v1::Node& node) {
   return error.empty() ? OkStatus() : Unavailable("{}", error);
 }
 
+void EndAction(v1::Node& node, int64_t count, const Status& outcome) {
+  node.mutable_status()->set_action_count(count);
+  node.mutable_status()->set_action_error(MessageOf(outcome));
+}
+
 }  // namespace tutti::metal

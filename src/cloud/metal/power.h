@@ -15,4 +15,7 @@ StatusOr<v1::Node> RequestAction(core::Transaction& txn, std::string_view node, 
 // Nothing while the latest action is under way. Then OK, with `status.power` up to date, or why it failed.
 std::optional<Status> ActionOutcome(const v1::Node& node);
 
+// Records, in memory, how the action with this count ended.
+void EndAction(v1::Node& node, int64_t count, const Status& outcome);
+
 }  // namespace tutti::metal

@@ -1,0 +1,1 @@
+tutti_library(api_hcc_flute api_hcc cloud_metal)

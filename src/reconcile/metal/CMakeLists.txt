@@ -1,0 +1,1 @@
+tutti_library(reconcile_metal cloud_metal drivers_bmc reconcile_framework)
