@@ -1,0 +1,1 @@
+tutti_test(drivers_mysql_test drivers_mysql)
