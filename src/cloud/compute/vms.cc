@@ -4,7 +4,9 @@
 
 #include "cloud/compute/hosts.h"
 #include "cloud/compute/ports.h"
+#include "cloud/compute/sold_size.h"
 #include "cloud/compute/vm_spec.h"
+#include "cloud/core/managed.h"
 #include "cloud/core/timestamps.h"
 #include "cloud/iam/accounts.h"
 #include "cloud/storage/attachment.h"
@@ -154,7 +156,14 @@ Status CancelPowerChange(VmChange& change) {
 
 core::Footprint FootprintOf(const v1::Vm& vm, const core::PrivatePart& /*unused*/) {
   const v1::Capacity claim = ClaimOf(vm);
-  return {{"cores", claim.cores()}, {"memory_bytes", claim.memory_bytes()}};
+  core::Footprint footprint = {{"cores", claim.cores()}, {"memory_bytes", claim.memory_bytes()}};
+  const auto& annotations = vm.metadata().annotations();
+  // A tenant cannot write to a managed machine, and so cannot choose its price.
+  if (claim.cores() > 0 && annotations.contains(kSoldSizeAnnotation) &&
+      annotations.contains(std::string(core::kManagedAnnotation))) {
+    footprint["size/" + annotations.at(kSoldSizeAnnotation)] = 1;
+  }
+  return footprint;
 }
 
 Status OnWrite(core::Transaction& txn, const v1::Vm* before, const v1::Vm* after) {
