@@ -41,8 +41,7 @@ std::vector<std::string> VolumesOf(const v1::Server& server) {
   std::vector<std::string> names;
   if (server.status().target().empty()) return names;
   for (const Member& member : server.status().members()) {
-    if (!member.root_volume().empty() && member.stage() != Member::RELEASING)
-      names.push_back(member.root_volume());
+    if (!member.root_volume().empty()) names.push_back(member.root_volume());
   }
   names.insert(names.end(), server.spec().volumes().begin(), server.spec().volumes().end());
   return names;

@@ -2,6 +2,7 @@
 // reconciler then makes the parts (parts.h) and boots the nodes.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ inline constexpr int kMostNodes = 16;
 
 // What the operator has decided about servers.
 struct Policy {
+  Duration check_interval_while_booting() const { return std::min<Duration>(check_interval, 1s); }
+
   // From power-on until a node asks for its boot script, and until it answers.
   Duration network_boot_timeout = 10min;
   Duration boot_timeout = 20min;

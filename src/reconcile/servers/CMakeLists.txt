@@ -1,0 +1,1 @@
+tutti_library(reconcile_servers cloud_servers reconcile_framework)

@@ -1,0 +1,1 @@
+tutti_test(reconcile_servers_test reconcile_servers reconcile_storage test_support)
