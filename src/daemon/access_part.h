@@ -21,6 +21,7 @@ class AccessPart final : public Part {
 
   // Valid from Wire until Stop.
   iam::Logins& logins();
+  const Listeners& listeners() const { return listeners_; }
 
  private:
   struct Identity;

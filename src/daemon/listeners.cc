@@ -1,6 +1,5 @@
 #include "daemon/listeners.h"
 
-#include "api/http/server.h"
 #include "api/rest/gateway.h"
 #include "api/rest/openapi.h"
 #include "api/transport/grpc_listener.h"
@@ -137,17 +136,17 @@ Status Listeners::StartGrpc(Wiring& wiring, const tls::IdentityFiles& identity) 
 
 Status Listeners::StartHttp(Wiring& wiring, const tls::IdentityFiles& identity) {
   running_->gateway = std::make_unique<rest::Gateway>(wiring.dispatcher);
-  const http::ServerOptions options{.listen = http_,
-                                    .certificate = identity.certificate,
-                                    .key = identity.key,
-                                    .timeout = http_timeout_,
-                                    .max_connections = static_cast<size_t>(http_max_connections_)};
+  http_options_ = {.listen = http_,
+                   .certificate = identity.certificate,
+                   .key = identity.key,
+                   .timeout = http_timeout_,
+                   .max_connections = static_cast<size_t>(http_max_connections_)};
   const auto serve_rest = [&gateway = *running_->gateway](std::shared_ptr<http::Exchange> exchange) {
     gateway.Serve(std::move(exchange));
   };
   ASSIGN_OR_RETURN(
       running_->http,
-      Annotate(http::Server::Start(wiring.loop, options, wiring.routes, serve_rest), "--http-listen"));
+      Annotate(http::Server::Start(wiring.loop, http_options_, wiring.routes, serve_rest), "--http-listen"));
   const Endpoint reached_at{HostForLinks(http_.host, wiring), running_->http->port()};
   wiring.cloud.links().set_base_url("https://" + reached_at.ToString());
   LogInfo("serving HTTPS at {}", wiring.cloud.links().base_url());

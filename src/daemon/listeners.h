@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/http/server.h"
 #include "base/address.h"
 #include "daemon/part.h"
 #include "drivers/tls/identity.h"
@@ -21,6 +22,9 @@ class Listeners {
   Status Wire(Wiring& wiring);
   Status Start(Wiring& wiring);
   void Stop();
+
+  // Those of the HTTP listener, from before it takes its first request.
+  const http::ServerOptions& http_options() const { return http_options_; }
 
  private:
   struct Running;
@@ -41,6 +45,7 @@ class Listeners {
 
   Endpoint grpc_;
   Endpoint http_;
+  http::ServerOptions http_options_;
   std::unique_ptr<Running> running_;
 };
 

@@ -7,5 +7,6 @@ tutti_library(api_native
   cloud_iam
   cloud_metal
   cloud_secrets
+  cloud_servers
   cloud_storage
 )

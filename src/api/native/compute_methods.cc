@@ -22,19 +22,6 @@ std::string VmRoute(std::string_view verb) {
   return fmt::format("/tutti/v1/projects/{{project}}/vms/{{name}}:{}", verb);
 }
 
-template <class Request>
-void BridgeToGuest(EventLoop& loop, const std::shared_ptr<Call>& call, const std::string& first_data,
-                   const GuestStreams::Opened& connection) {
-  if (!connection.ok()) return call->Finish(connection.status());
-  const auto read = [](Call& open_call, std::function<void(std::optional<std::string>)> done) {
-    open_call.Read<Request>([done = std::move(done)](std::optional<Request> request) {
-      done(request ? std::optional(std::move(*request->mutable_data())) : std::nullopt);
-    });
-  };
-  const SocketBridge::Input input{first_data, read, std::is_same_v<Request, v1::TunnelVmRequest>};
-  std::make_shared<SocketBridge>(loop, call, *connection, input)->Start();
-}
-
 // Sends one piece, and arranges for the next.
 void SendLog(EventLoop& loop, const std::shared_ptr<Call>& call,
              const std::shared_ptr<compute::LogSource>& source, bool follow) {

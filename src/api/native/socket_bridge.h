@@ -44,4 +44,18 @@ class SocketBridge : public std::enable_shared_from_this<SocketBridge> {
   const Input input_;
 };
 
+// Serves a call whose requests have a field `data`, or ends it with the error.
+template <class Request>
+void BridgeToGuest(EventLoop& loop, const std::shared_ptr<Call>& call, const std::string& first_data,
+                   const compute::GuestStreams::Opened& connection) {
+  if (!connection.ok()) return call->Finish(connection.status());
+  const auto read = [](Call& open_call, std::function<void(std::optional<std::string>)> done) {
+    open_call.Read<Request>([done = std::move(done)](std::optional<Request> request) {
+      done(request ? std::optional(std::move(*request->mutable_data())) : std::nullopt);
+    });
+  };
+  const SocketBridge::Input input{first_data, read, !std::is_same_v<Request, v1::ConsoleVmRequest>};
+  std::make_shared<SocketBridge>(loop, call, *connection, input)->Start();
+}
+
 }  // namespace tutti::api

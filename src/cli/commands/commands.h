@@ -24,6 +24,10 @@ Command VolumeDownloadCommand();
 Command HostedServerLogsCommand();
 Command HostedServerDownloadCommand();
 
+Command ServerSshCommand();
+Command ServerTunnelCommand();
+Command ServerRevealKeyCommand();
+
 Command NodeImportCommand();
 
 Command DoctorCommand();

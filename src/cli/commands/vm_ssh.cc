@@ -1,5 +1,6 @@
-// `vm ssh` becomes the system's ssh, with `tutti vm tunnel` as its ProxyCommand. So the terminal, the signals
-// and the exit status are ssh's own. A token reaches the tunnel by the environment or the context's file.
+// `vm ssh` and `server ssh` become the system's ssh, with the noun's `tunnel` as its ProxyCommand. So the
+// terminal, the signals and the exit status are ssh's own. A token reaches the tunnel by the environment or
+// the context's file.
 #include <unistd.h>
 
 #include <cstdlib>
@@ -18,9 +19,9 @@ namespace {
 // ssh expands "%h" and the like in the values of its options.
 std::string EscapePercent(std::string_view text) { return ReplaceAll(text, "%", "%%"); }
 
-std::string ProxyCommand(const Path& program, const Arguments& arguments) {
-  std::string line = ShellWord(program.native()) + " vm tunnel";
-  for (const char* flag : {"endpoint", "context", "ca-file", "project"}) {
+std::string ProxyCommand(const Path& program, std::string_view noun, const Arguments& arguments) {
+  std::string line = fmt::format("{} {} tunnel", ShellWord(program.native()), noun);
+  for (const char* flag : {"endpoint", "context", "ca-file", "project", "node"}) {
     if (arguments.Has(flag)) line += fmt::format(" --{} {}", flag, ShellWord(arguments.Value(flag)));
   }
   if (arguments.IsOn("quiet")) line += " --quiet";
@@ -49,7 +50,8 @@ std::string RemoteCommand(const std::vector<std::string>& operands) {
   return Join(words, " ");
 }
 
-StatusOr<std::vector<std::string>> SshArguments(const Session& session, const Arguments& arguments) {
+StatusOr<std::vector<std::string>> SshArguments(const Session& session, std::string_view noun,
+                                                const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Path ssh, FindProgram("ssh", "openssh-client"));
   std::error_code error;
   const Path program = std::filesystem::read_symlink("/proc/self/exe", error);
@@ -59,7 +61,7 @@ StatusOr<std::vector<std::string>> SshArguments(const Session& session, const Ar
   // same names. The daemon has proved who it is and dials only this guest, so host keys add nothing.
   std::vector<std::string> options = arguments.Values("ssh-option");
   options.insert(options.end(),
-                 {"ProxyCommand=" + ProxyCommand(program, arguments), "StrictHostKeyChecking=no",
+                 {"ProxyCommand=" + ProxyCommand(program, noun, arguments), "StrictHostKeyChecking=no",
                   "UserKnownHostsFile=/dev/null", "GlobalKnownHostsFile=/dev/null", "LogLevel=ERROR"});
   if (!session.can_ask()) options.emplace_back("BatchMode=yes");
   for (const std::string& key : Identities(session, arguments)) {
@@ -75,15 +77,9 @@ StatusOr<std::vector<std::string>> SshArguments(const Session& session, const Ar
   return argv;
 }
 
-Status RunSsh(Session& session, const Arguments& arguments) {
-  // What is known to fail is reported here, where ssh adds no errors of its own.
+Status BecomeSsh(const Session& session, std::string_view noun, const Arguments& arguments) {
   RETURN_IF_ERROR(Annotate(ParseDuration(arguments.Value("timeout", "0")), "--timeout"));
-  const std::string name = arguments.Operand(0);
-  ASSIGN_OR_RETURN(const auto vm, session.client().Call<v1::Vm>("GetVm", session.Naming(name)));
-  if (vm.spec().power() == v1::Vm::STOPPED && vm.status().power() != v1::Vm::RUNNING) {
-    return FailedPrecondition("vm {0} is stopped; start it with `tutti vm start {0}`", name);
-  }
-  ASSIGN_OR_RETURN(std::vector<std::string> argv, SshArguments(session, arguments));
+  ASSIGN_OR_RETURN(std::vector<std::string> argv, SshArguments(session, noun, arguments));
   std::vector<char*> pointers;
   pointers.reserve(argv.size() + 1);
   for (std::string& word : argv) pointers.push_back(word.data());
@@ -92,6 +88,21 @@ Status RunSsh(Session& session, const Arguments& arguments) {
   setenv("SHELL", "/bin/sh", 1);
   execv(pointers[0], pointers.data());
   return ErrnoError(errno, "running ssh");
+}
+
+// What is known to fail is reported by these two, where ssh adds no errors of its own.
+Status RunSsh(Session& session, const Arguments& arguments) {
+  const std::string name = arguments.Operand(0);
+  ASSIGN_OR_RETURN(const auto vm, session.client().Call<v1::Vm>("GetVm", session.Naming(name)));
+  if (vm.spec().power() == v1::Vm::STOPPED && vm.status().power() != v1::Vm::RUNNING) {
+    return FailedPrecondition("vm {0} is stopped; start it with `tutti vm start {0}`", name);
+  }
+  return BecomeSsh(session, "vm", arguments);
+}
+
+Status RunServerSsh(Session& session, const Arguments& arguments) {
+  RETURN_IF_ERROR(session.client().Call(MethodNamed("GetServer"), session.Naming(arguments.Operand(0))));
+  return BecomeSsh(session, "server", arguments);
 }
 
 }  // namespace
@@ -112,6 +123,17 @@ Command VmSshCommand() {
                 {"ssh-option", "KEY=VALUE", "An option for ssh, as in ssh_config.", 0, true}},
       .examples = {"tutti vm ssh web", "tutti vm ssh web -- uname -a", "tutti vm ssh web -- 'dmesg | tail'"},
       .run = RunSsh};
+}
+
+Command ServerSshCommand() {
+  Command command = VmSshCommand();
+  command.summary =
+      "Logs in to a node of a server, or runs a command there, with a key of its spec or its own. It goes "
+      "through the daemon, so it needs no route to the node.";
+  command.flags.push_back({"node", "NAME", "The node. Default: the leader."});
+  command.examples = {"tutti server ssh big", "tutti server ssh big -i big.pem --node node2 -- uptime"};
+  command.run = RunServerSsh;
+  return command;
 }
 
 }  // namespace tutti::cli

@@ -1,4 +1,4 @@
-// `vm console`, `vm tunnel` and `vm logs`: a guest's bytes on the standard input and output.
+// `vm console`, `vm logs`, `vm tunnel` and `server tunnel`: a guest's bytes on the standard input and output.
 #include <poll.h>
 #include <unistd.h>
 
@@ -11,6 +11,7 @@
 #include "cli/frame/field_flags.h"
 #include "cli/frame/session.h"
 #include "tutti/v1/compute.pb.h"
+#include "tutti/v1/server.pb.h"
 
 namespace tutti::cli {
 namespace {
@@ -88,33 +89,53 @@ Status RunConsole(Session& session, const Arguments& arguments) {
   return status;
 }
 
-StatusOr<std::unique_ptr<Stream>> DialPatiently(Session& session, const v1::TunnelVmRequest& request,
-                                                Duration patience) {
+// How the tunnels of two nouns differ.
+struct TunnelWords {
+  std::string_view noun;
+  std::string_view method;
+  std::string_view verb_that_explains;
+};
+
+template <class Request>
+StatusOr<std::unique_ptr<Stream>> DialPatiently(Session& session, const TunnelWords& words,
+                                                const Request& request, Duration patience) {
   const auto start = std::chrono::steady_clock::now();
   ProgressLine progress = session.Progress();
   while (true) {
-    StatusOr<std::unique_ptr<Stream>> stream = ConnectToGuest(session.client(), "TunnelVm", request);
+    StatusOr<std::unique_ptr<Stream>> stream = ConnectToGuest(session.client(), words.method, request);
     const StatusCode code = stream.status().code();
     if (code != StatusCode::kUnavailable && code != StatusCode::kDeadlineExceeded) return stream;
     const Duration waited = std::chrono::steady_clock::now() - start;
     if (waited >= patience) {
-      return Unavailable("{}; `tutti vm logs {}` shows what the guest is doing", MessageOf(stream.status()),
-                         request.name());
+      return Unavailable("{}; `tutti {} {} {}` shows what the guest is doing", MessageOf(stream.status()),
+                         words.noun, words.verb_that_explains, request.name());
     }
-    if (waited > 1s) progress.Show(fmt::format("vm {}: waiting for port {}", request.name(), request.port()));
+    if (waited > 1s)
+      progress.Show(fmt::format("{} {}: waiting for port {}", words.noun, request.name(), request.port()));
     std::this_thread::sleep_for(waited < 10s ? kRedialPause : 5 * kRedialPause);
   }
 }
 
-Status RunTunnel(Session& session, const Arguments& arguments) {
+template <class Request>
+Status RunTunnel(Session& session, const Arguments& arguments, const TunnelWords& words, Request request) {
   const int64_t port = ParseInt(arguments.Operand(1)).value_or(0);
   if (port < 1 || port > UINT16_MAX) return InvalidArgument("the port must be a number from 1 to 65535");
   ASSIGN_OR_RETURN(const Duration patience,
                    Annotate(ParseDuration(arguments.Value("timeout", "0")), "--timeout"));
-  auto request = session.Naming<v1::TunnelVmRequest>(arguments.Operand(0));
   request.set_port(static_cast<int32_t>(port));
-  ASSIGN_OR_RETURN(const std::unique_ptr<Stream> stream, DialPatiently(session, request, patience));
-  return Relay<v1::TunnelVmRequest>(*stream, /*has_leave_key=*/false).Run(session.printer());
+  ASSIGN_OR_RETURN(const std::unique_ptr<Stream> stream, DialPatiently(session, words, request, patience));
+  return Relay<Request>(*stream, /*has_leave_key=*/false).Run(session.printer());
+}
+
+Status RunVmTunnel(Session& session, const Arguments& arguments) {
+  return RunTunnel(session, arguments, {"vm", "TunnelVm", "logs"},
+                   session.Naming<v1::TunnelVmRequest>(arguments.Operand(0)));
+}
+
+Status RunServerTunnel(Session& session, const Arguments& arguments) {
+  auto request = session.Naming<v1::TunnelServerRequest>(arguments.Operand(0));
+  request.set_node(arguments.Value("node"));
+  return RunTunnel(session, arguments, {"server", "TunnelServer", "get"}, std::move(request));
 }
 
 }  // namespace
@@ -134,7 +155,16 @@ Command VmTunnelCommand() {
       .flags = {{"timeout", "DURATION", "Keep trying for this long while the port is closed."}},
       .examples =
           {"scp -o ProxyCommand='tutti vm tunnel %h %p' -i ~/.config/tutti/ssh/id_ed25519 file root@web:"},
-      .run = RunTunnel};
+      .run = RunVmTunnel};
+}
+
+Command ServerTunnelCommand() {
+  Command command = VmTunnelCommand();
+  command.summary = "Joins a TCP port of a server's node to the standard input and output.";
+  command.flags.push_back({"node", "NAME", "The node. Default: the leader."});
+  command.examples = {"scp -o ProxyCommand='tutti server tunnel %h %p' file root@big:"};
+  command.run = RunServerTunnel;
+  return command;
 }
 
 Command VmLogsCommand() {

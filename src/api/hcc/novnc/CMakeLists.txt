@@ -1,0 +1,1 @@
+tutti_library(api_hcc_novnc api_hcc api_http cloud_iam cloud_servers)
