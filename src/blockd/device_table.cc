@@ -6,6 +6,7 @@
 #include "blockd/devices/crypto_device.h"
 #include "blockd/devices/file_device.h"
 #include "blockd/devices/null_device.h"
+#include "blockd/nvme/initiator/remote_device.h"
 
 namespace tutti::blockd {
 namespace {
@@ -58,6 +59,8 @@ void DeviceTable::Settle(const std::string& name, const ByName<DeviceConfig>& wa
 
 std::shared_ptr<const void> DeviceTable::SourceOf(const DeviceConfig& config) const {
   if (config.has_crypto()) return Find(config.crypto().base()).value_or(nullptr);
+  if (config.has_remote_namespace())
+    return remotes_.Find(config.remote_namespace().remote()).value_or(nullptr);
   return nullptr;
 }
 
@@ -69,6 +72,11 @@ StatusOr<std::shared_ptr<Device>> DeviceTable::Open(const DeviceConfig& config) 
       return OpenFile(config.file());
     case DeviceConfig::kCrypto:
       return OpenCrypto(config.crypto());
+    case DeviceConfig::kRemoteNamespace: {
+      ASSIGN_OR_RETURN(std::shared_ptr<nvme::Remote> remote,
+                       remotes_.Find(config.remote_namespace().remote()));
+      return nvme::OpenRemoteDevice(loop_, std::move(remote), config.remote_namespace().nsid());
+    }
     default:
       return Unimplemented("this release of tutti-blockd does not know the device's kind");
   }

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "blockd/report.h"
+#include "blockd/remote_table.h"
 
 namespace tutti::blockd {
 
 class DeviceTable {
  public:
-  explicit DeviceTable(Loop& loop) : loop_(loop) {}
+  DeviceTable(Loop& loop, const RemoteTable& remotes) : loop_(loop), remotes_(remotes) {}
 
   // False if something could not be opened.
   bool Converge(const ByName<DeviceConfig>& wanted);
@@ -43,6 +43,7 @@ class DeviceTable {
   void Drop(Entry& entry);
 
   Loop& loop_;
+  const RemoteTable& remotes_;
   std::map<std::string, Entry> entries_;
   std::vector<Dropped> dropped_;
 };

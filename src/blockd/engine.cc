@@ -29,14 +29,18 @@ Engine::Engine(Loop& loop, RevisionCallback on_revision)
     : on_revision_(std::move(on_revision)),
       revision_(uint64_t{std::random_device()()} << 30U),
       revise_(loop, [this] { Revise(); }),
+      converge_(loop, [this] { Converge(); }),
       retry_(loop, [this] { Converge(); }),
-      devices_(loop),
-      exports_(loop, devices_, [this] { revise_.Schedule(); }) {
+      remotes_(loop, [this] { converge_.Schedule(); }),
+      devices_(loop, remotes_),
+      exports_(loop, devices_, [this] { revise_.Schedule(); }),
+      target_(loop, devices_, [this] { revise_.Schedule(); }) {
   revise_.Schedule();
 }
 
 void Engine::Apply(const Config& config) {
   config_ = config;
+  remotes_.Apply(config.remotes());
   Converge();
 }
 
@@ -45,6 +49,7 @@ bool Engine::Converge() {
   const bool drained = !devices_.draining();
   bool all_ready = devices_.Converge(config_->devices());
   all_ready &= exports_.Converge(config_->exports());
+  all_ready &= target_.Converge(*config_);
   if (!all_ready) retry_.Start(kRetryInterval);
   revise_.Schedule();
   return drained && !devices_.draining();
@@ -56,6 +61,8 @@ State Engine::Describe(Detail detail) const {
   state.set_pid(getpid());
   devices_.Report(detail, state);
   exports_.Report(detail, state);
+  remotes_.Report(detail, state);
+  target_.Report(detail, state);
   return state;
 }
 

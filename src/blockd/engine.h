@@ -3,6 +3,8 @@
 
 #include "blockd/device_table.h"
 #include "blockd/export_table.h"
+#include "blockd/remote_table.h"
+#include "blockd/target_table.h"
 
 namespace tutti::blockd {
 
@@ -26,9 +28,12 @@ class Engine {
   uint64_t revision_;
   std::string revised_state_;
   Task revise_;
+  Task converge_;
   Timer retry_;
+  RemoteTable remotes_;
   DeviceTable devices_;
   ExportTable exports_;
+  TargetTable target_;
 };
 
 }  // namespace tutti::blockd

@@ -1,0 +1,2 @@
+tutti_pkg(isal libisal)
+tutti_library(blockd_nvme blockd_io PkgConfig::isal)

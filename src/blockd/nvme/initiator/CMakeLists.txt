@@ -1,0 +1,1 @@
+tutti_library(blockd_nvme_initiator blockd_devices blockd_nvme)

@@ -1,0 +1,1 @@
+tutti_library(blockd_nvme_target blockd_devices blockd_nvme)
