@@ -1,0 +1,1 @@
+tutti_library(api_hcc_harp api_hcc cloud_servers)
