@@ -1,6 +1,7 @@
 tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_hcc_billing
+  api_hcc_flute
   api_http
   api_junimo
   api_n0stack
@@ -16,6 +17,7 @@ tutti_library(daemon
   reconcile_framework
   reconcile_hosting
   reconcile_iscsi
+  reconcile_metal
   reconcile_network
   reconcile_storage
   store_sqlite

@@ -19,6 +19,7 @@
 #include "daemon/core_part.h"
 #include "daemon/hosting_part.h"
 #include "daemon/iscsi_part.h"
+#include "daemon/metal_part.h"
 #include "daemon/n0stack_part.h"
 #include "daemon/network_part.h"
 #include "daemon/step_hooks.h"
@@ -50,7 +51,7 @@ struct DaemonSettings {
 // have nothing to start.
 struct Parts {
   std::vector<Part*> all() {
-    return {&core, &network, &storage, &compute, &iscsi, &n0stack, &billing, &access, &hosting};
+    return {&core, &network, &storage, &compute, &iscsi, &metal, &n0stack, &billing, &access, &hosting};
   }
 
   CorePart core;
@@ -58,6 +59,7 @@ struct Parts {
   StoragePart storage;
   ComputePart compute{network};
   IscsiPart iscsi{network};
+  MetalPart metal{iscsi};
   N0stackPart n0stack;
   BillingPart billing;
   AccessPart access;
