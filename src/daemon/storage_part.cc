@@ -32,12 +32,16 @@ Status StoragePart::Wire(Wiring& wiring) {
   reconcilers_ = std::make_unique<reconcile::StorageReconcilers>(*disks_, wiring.data_dir / "pools", policy);
   reconcilers_->AddTo(wiring.reconcilers);
   transfers_ = live::MakeLocalTransfers(wiring.cloud, *disks_);
-  api::AddStorageMethods(wiring.methods, [this](core::Reader& reader, const v1::Pool& pool) {
-    return reconcilers_->pools.Measure(reader, pool);
-  });
+  api::AddStorageMethods(wiring.methods, pool_gauge());
   api::AddTransferMethods(wiring.methods, *transfers_);
   api::AddTransferRoutes(wiring.routes, wiring.cloud, *transfers_);
   return OkStatus();
+}
+
+storage::PoolGauge StoragePart::pool_gauge() {
+  return [this](core::Reader& reader, const v1::Pool& pool) {
+    return reconcilers_->pools.Measure(reader, pool);
+  };
 }
 
 Status StoragePart::Start(Wiring& wiring) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "cloud/storage/pool_gauge.h"
 #include "cloud/storage/setup.h"
 #include "cloud/storage/transfers.h"
 #include "daemon/part.h"
@@ -15,6 +16,9 @@ class StoragePart final : public Part {
   void DeclareFlags(Flags& flags) override;
   Status Wire(Wiring& wiring) override;
   Status Start(Wiring& wiring) override;
+
+  // For use from Wire on.
+  storage::PoolGauge pool_gauge();
 
  private:
   storage::Settings settings_;

@@ -28,6 +28,17 @@ Status CheckNumbers(v1::VolumeSpec& spec) {
   return OkStatus();
 }
 
+// Only a VM's QEMU enforces them.
+Status CheckLimitsCanApply(const v1::Volume& volume) {
+  if (volume.spec().iops_limit() == 0 && volume.spec().bandwidth_limit_bytes() == 0) return OkStatus();
+  for (const std::string& user : volume.status().attached_to()) {
+    if (user.starts_with("vm/")) continue;
+    return FailedPrecondition("volume {} is attached to {}, which cannot enforce an I/O limit",
+                              volume.metadata().name(), user);
+  }
+  return OkStatus();
+}
+
 Status PrepareVolume(core::Change<v1::Volume>& change) {
   v1::VolumeSpec& spec = *change.after.mutable_spec();
   RETURN_IF_ERROR(CheckNumbers(spec));
@@ -42,6 +53,7 @@ Status PrepareVolume(core::Change<v1::Volume>& change) {
   if (spec.cdrom() != before.spec().cdrom() || (spec.cdrom() && spec.size_bytes() > size)) {
     RETURN_IF_ERROR(CheckNotAttached(before));
   }
+  RETURN_IF_ERROR(CheckLimitsCanApply(change.after));
   if (before.status().host().empty()) change.after.mutable_status()->set_size_bytes(spec.size_bytes());
   return OkStatus();
 }

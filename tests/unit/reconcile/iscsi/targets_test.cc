@@ -176,8 +176,11 @@ TEST(IscsiTargets, RefuseWhatCannotBeExported) {
       absl::IsPermissionDenied(cloud.Create(TargetRig::Target({"flat"}), Tenant("default")).status()));
   EXPECT_THAT(rig.StatusOfVolume("flat").attached_to(), IsEmpty());
 
-  Must(cloud.Create(TargetRig::Target({})));
-  EXPECT_THAT(refusal(TargetRig::Target({"flat"}, "second")), HasSubstr("has an iSCSI target already"));
+  Must(cloud.Create(TargetRig::Target({"flat"})));
+  EXPECT_THAT(refusal(TargetRig::Target({}, "second")), HasSubstr("has an iSCSI target already"));
+  const auto limit = [](v1::Volume& volume) { volume.mutable_spec()->set_iops_limit(10); };
+  EXPECT_ERROR(cloud.Update<v1::Volume>(core::KeyFor<v1::Volume>("", "flat"), limit), kFailedPrecondition,
+               "cannot enforce");
 }
 
 TEST(IscsiBoot, TheScriptHasTheLunInHexadecimalAndNoWayIntoTheAgent) {
