@@ -2,6 +2,9 @@ tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_hcc_billing
   api_hcc_flute
+  api_hcc_harp
+  api_hcc_novnc
+  api_hcc_violin
   api_http
   api_junimo
   api_n0stack
@@ -19,6 +22,7 @@ tutti_library(daemon
   reconcile_iscsi
   reconcile_metal
   reconcile_network
+  reconcile_servers
   reconcile_storage
   store_sqlite
   PkgConfig::toml

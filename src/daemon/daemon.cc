@@ -22,6 +22,7 @@
 #include "daemon/metal_part.h"
 #include "daemon/n0stack_part.h"
 #include "daemon/network_part.h"
+#include "daemon/servers_part.h"
 #include "daemon/step_hooks.h"
 #include "daemon/storage_part.h"
 #include "store/sqlite/sqlite_store.h"
@@ -51,7 +52,8 @@ struct DaemonSettings {
 // have nothing to start.
 struct Parts {
   std::vector<Part*> all() {
-    return {&core, &network, &storage, &compute, &iscsi, &metal, &n0stack, &billing, &access, &hosting};
+    return {&core,    &network, &storage, &compute, &iscsi,  &metal,
+            &n0stack, &billing, &access,  &hosting, &servers};
   }
 
   CorePart core;
@@ -64,6 +66,7 @@ struct Parts {
   BillingPart billing;
   AccessPart access;
   HostingPart hosting{access};
+  ServersPart servers{network, iscsi, access};
 };
 
 // Returns the signals that stop the daemon, blocked. Runs before any thread exists.
