@@ -1,6 +1,8 @@
 tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
+  api_hcc_agent
   api_hcc_billing
+  api_hcc_cello
   api_hcc_flute
   api_hcc_harp
   api_hcc_novnc

@@ -14,6 +14,7 @@
 #include "base/version.h"
 #include "daemon/access_part.h"
 #include "daemon/billing_part.h"
+#include "daemon/cello_part.h"
 #include "daemon/clock_hook.h"
 #include "daemon/compute_part.h"
 #include "daemon/core_part.h"
@@ -52,8 +53,8 @@ struct DaemonSettings {
 // have nothing to start.
 struct Parts {
   std::vector<Part*> all() {
-    return {&core,    &network, &storage, &compute, &iscsi,  &metal,
-            &n0stack, &billing, &access,  &hosting, &servers};
+    return {&core,    &network, &storage, &compute, &iscsi,   &metal,
+            &n0stack, &billing, &access,  &hosting, &servers, &cello};
   }
 
   CorePart core;
@@ -67,6 +68,7 @@ struct Parts {
   AccessPart access;
   HostingPart hosting{access};
   ServersPart servers{network, iscsi, access};
+  CelloPart cello{storage, iscsi};
 };
 
 // Returns the signals that stop the daemon, blocked. Runs before any thread exists.
