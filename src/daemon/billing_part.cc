@@ -22,19 +22,19 @@ Status BillingPart::Wire(Wiring& wiring) {
   horn_.on_step = StepHookFromEnvironment();
   ASSIGN_OR_RETURN(keeper_, live::PasswordKeeper::Open(wiring.cloud, horn_));
   wiring.reconcilers.AddCheck(std::bind_front(&live::PasswordKeeper::Audit, keeper_.get()));
-  api::AddBillingMethods(wiring.methods);
-  api::AddDatabasePasswordMethods(wiring.methods, *keeper_);
-  api::hcc::AddPianoBillingMethods(wiring.methods);
+  api::AddBillingMethods(wiring.methods, bill_threads_);
+  api::AddDatabasePasswordMethods(wiring.methods, horn_thread_, *keeper_);
+  api::hcc::AddPianoBillingMethods(wiring.methods, bill_threads_);
   api::hcc::AddPiccoloGroupMethods(wiring.methods);
-  api::hcc::AddHornMethods(wiring.methods, *keeper_);
+  api::hcc::AddHornMethods(wiring.methods, horn_thread_, *keeper_);
   return OkStatus();
 }
 
 Status BillingPart::Start(Wiring& wiring) {
   // A database that is down must not hold the cloud up. The next request for the password tries again.
-  worker_.Post([this] { LogIfError(keeper_->CatchUp(), "setting the database's password"); });
+  horn_thread_.Post([this] { LogIfError(keeper_->CatchUp(), "setting the database's password"); });
   const auto fold = [this, &cloud = wiring.cloud] {
-    worker_.Post([this, &cloud] { LogIfError(Fold(cloud), "folding old usage"); });
+    folder_.Post([this, &cloud] { LogIfError(Fold(cloud), "folding old usage"); });
   };
   fold();
   fold_timer_ = wiring.loop.Every(10min, fold);
@@ -44,7 +44,7 @@ Status BillingPart::Start(Wiring& wiring) {
 void BillingPart::Stop() {
   fold_timer_.Cancel();
   stopping_.Cancel();
-  worker_.Stop();
+  for (ThreadPool* pool : {&bill_threads_, &horn_thread_, &folder_}) pool->Stop();
 }
 
 Status BillingPart::Fold(core::Cloud& cloud) {

@@ -18,7 +18,9 @@ class BillingPart final : public Part {
 
   live::PasswordKeeperSettings horn_;
   std::unique_ptr<live::PasswordKeeper> keeper_;
-  ThreadPool worker_{"billing", 1};
+  ThreadPool bill_threads_{"bills", 2};
+  ThreadPool horn_thread_{"horn", 1};
+  ThreadPool folder_{"usage", 1};
   CancelToken stopping_;
   EventLoop::Handle fold_timer_;
 };

@@ -1,12 +1,13 @@
 #include "api/native/billing_methods.h"
 
+#include "api/transport/slow_query.h"
 #include "cloud/billing/bills.h"
 #include "cloud/billing/prices.h"
 #include "tutti/v1/database_password.pb.h"
 
 namespace tutti::api {
 
-void AddBillingMethods(MethodTable& table) {
+void AddBillingMethods(MethodTable& table, ThreadPool& threads) {
   table
       .Query<v1::GetPricesRequest>("tutti.v1.PriceService.GetPrices", Permission::kSignedIn,
                                    billing::GetPrices)
@@ -17,16 +18,19 @@ void AddBillingMethods(MethodTable& table) {
                                       billing::SetPrices)
       .At("POST", "/tutti/v1/projects/{project}/prices", "*")
       .At("POST", "/tutti/v1/prices", "*");
-  table.Query<v1::GetBillRequest>("tutti.v1.BillService.GetBill", Permission::kSignedIn, billing::GetBill)
+  table
+      .Async<v1::GetBillRequest>("tutti.v1.BillService.GetBill", Permission::kSignedIn,
+                                 SlowQuery(table.cloud(), threads, billing::GetBill))
       .At("GET", "/tutti/v1/projects/{project}/bill");
   table
-      .Query<v1::ListBillsRequest>("tutti.v1.BillService.ListBills", Permission::kSignedIn,
-                                   billing::ListBills)
+      .Async<v1::ListBillsRequest>("tutti.v1.BillService.ListBills", Permission::kSignedIn,
+                                   SlowQuery(table.cloud(), threads, billing::ListBills))
       .At("GET", "/tutti/v1/projects/{project}/bills")
       .At("GET", "/tutti/v1/bills");
 }
 
-void AddDatabasePasswordMethods(MethodTable& table, secrets::DatabasePassword& password) {
+void AddDatabasePasswordMethods(MethodTable& table, ThreadPool& threads,
+                                secrets::DatabasePassword& password) {
   const auto rotate = [&password](core::Reader& reader, const v1::RotateDatabasePasswordRequest& /*request*/)
       -> StatusOr<v1::RotateDatabasePasswordResponse> {
     v1::RotateDatabasePasswordResponse response;
@@ -35,8 +39,9 @@ void AddDatabasePasswordMethods(MethodTable& table, secrets::DatabasePassword& p
   };
   // Not a Mutation, as it talks to the database between its commits.
   table
-      .Query<v1::RotateDatabasePasswordRequest>("tutti.v1.DatabasePasswordService.RotateDatabasePassword",
-                                                Permission::kAdministrator, rotate)
+      .Async<v1::RotateDatabasePasswordRequest>("tutti.v1.DatabasePasswordService.RotateDatabasePassword",
+                                                Permission::kAdministrator,
+                                                SlowQuery(table.cloud(), threads, rotate))
       .At("POST", "/tutti/v1/database-password:rotate", "*");
 }
 

@@ -5,7 +5,8 @@
 
 namespace tutti::api {
 
-void AddBillingMethods(MethodTable& table);
-void AddDatabasePasswordMethods(MethodTable& table, secrets::DatabasePassword& password);
+// What is slow runs on `threads`.
+void AddBillingMethods(MethodTable& table, ThreadPool& threads);
+void AddDatabasePasswordMethods(MethodTable& table, ThreadPool& threads, secrets::DatabasePassword& password);
 
 }  // namespace tutti::api

@@ -1,7 +1,7 @@
 #include "api/hcc/agent/tuba_and_viola.h"
 
 #include "api/hcc/service.h"
-#include "api/hcc/slow_query.h"
+#include "api/transport/slow_query.h"
 #include "cloud/servers/lookup.h"
 #include "cloud/servers/servers.h"
 #include "hcc/tuba.pb.h"

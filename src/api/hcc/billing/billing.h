@@ -1,4 +1,4 @@
-// HCloud-Classic's methods for bills, groups and the database password.
+// HCloud-Classic's methods for bills, groups and the database password. What is slow runs on `threads`.
 #pragma once
 
 #include "api/transport/method_table.h"
@@ -7,9 +7,9 @@
 namespace tutti::api::hcc {
 
 // GetBillingData and GetBillingDetail.
-void AddPianoBillingMethods(MethodTable& table);
+void AddPianoBillingMethods(MethodTable& table, ThreadPool& threads);
 // GetGroupList, GetQuota and GetCharge.
 void AddPiccoloGroupMethods(MethodTable& table);
-void AddHornMethods(MethodTable& table, secrets::DatabasePassword& password);
+void AddHornMethods(MethodTable& table, ThreadPool& threads, secrets::DatabasePassword& password);
 
 }  // namespace tutti::api::hcc

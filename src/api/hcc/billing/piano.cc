@@ -6,6 +6,7 @@
 #include "api/hcc/billing/billing.h"
 #include "api/hcc/lists.h"
 #include "api/hcc/service.h"
+#include "api/transport/slow_query.h"
 #include "base/strings.h"
 #include "cloud/billing/bills.h"
 #include "hcc/piano.pb.h"
@@ -111,10 +112,12 @@ StatusOr<ResBillingData> GetBillingDetail(core::Reader& reader, const ReqBilling
 
 }  // namespace
 
-void AddPianoBillingMethods(MethodTable& table) {
+void AddPianoBillingMethods(MethodTable& table, ThreadPool& threads) {
   Service piano(table, "RpcPiano.Piano", kPiano);
-  piano.Query<ReqBillingData>("GetBillingData", Permission::kSignedIn, GetBillingData);
-  piano.Query<ReqBillingData>("GetBillingDetail", Permission::kSignedIn, GetBillingDetail);
+  piano.Async<ReqBillingData>("GetBillingData", Permission::kSignedIn,
+                              SlowQuery(table.cloud(), threads, GetBillingData));
+  piano.Async<ReqBillingData>("GetBillingDetail", Permission::kSignedIn,
+                              SlowQuery(table.cloud(), threads, GetBillingDetail));
 }
 
 }  // namespace tutti::api::hcc

@@ -1,6 +1,6 @@
 #include "api/hcc/cello/shared.h"
-#include "api/hcc/slow_query.h"
 #include "api/hcc/units.h"
+#include "api/transport/slow_query.h"
 #include "base/strings.h"
 
 namespace tutti::api::hcc::cello {
