@@ -68,6 +68,9 @@ Status CheckPortsAreFree(core::Transaction& txn, const v1::Vm& vm) {
     if (holder && holder->name != vm.metadata().name()) {
       return FailedPrecondition("port {} is on vm {}; remove it there first", port, holder->name);
     }
+    ASSIGN_OR_RETURN(const std::optional<v1::Port> found, txn.Find<v1::Port>(vm.metadata().project(), port));
+    if (found && found->spec().has_machine())
+      return FailedPrecondition("port {} is the place of a physical machine", port);
   }
   return OkStatus();
 }
