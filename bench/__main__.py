@@ -9,11 +9,11 @@ from pathlib import Path
 from harness import Daemon
 from harness.isolation import isolate
 
-from . import bill, clone, launch, transfer
+from . import bill, clone, launch, schedule, transfer
 from .report import format_table
 
 BENCHMARKS = {"launch": launch.measure, "clone": clone.measure, "transfer": transfer.measure,
-              "bill": bill.measure}
+              "bill": bill.measure, "schedule": schedule.measure}
 
 
 def describe_machine() -> str:
