@@ -16,10 +16,12 @@ FIELD_KINDS = {"serverUUID": "server", "nodeUUID": "node", "subnetUUID": "networ
 # What a request needs beside its target, so that it is not refused as malformed.
 FURTHER_FIELDS: dict[str, dict[str, Any]] = {
     "GetNodeUptime": {"day": "240101"},
+    "GetBillingData": {"billingType": "yearly", "dateStart": "24", "dateEnd": "33", "row": 10, "page": 1},
+    "GetBillingDetail": {"billingType": "yearly", "dateStart": "24"},
 }
 
-# Reads that fail even for an administrator, as the samples have no history and no running server.
-NEEDS_MORE_THAN_SAMPLES = {"GetNodeUptime"}
+# Reads that fail even for an administrator, as the samples have no history, no running server and no key.
+NEEDS_MORE_THAN_SAMPLES = {"GetNodeUptime", "GetMYSQLDEncryptedPassword"}
 
 
 class Aims:
