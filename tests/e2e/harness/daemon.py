@@ -21,12 +21,18 @@ from .paths import BIN, built
 from .waiting import PATIENCE, wait_until
 
 CHANNEL_OPTIONS = [("grpc.use_local_subchannel_pool", 1), ("grpc.max_receive_message_length", -1)]
+_PORTS_GIVEN: set[int] = set()
 
 
 def free_address() -> str:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return f"127.0.0.1:{probe.getsockname()[1]}"
+    """Never the same twice, which the kernel does not promise for a port that is not in use yet."""
+    while True:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            port = probe.getsockname()[1]
+        if port not in _PORTS_GIVEN:
+            _PORTS_GIVEN.add(port)
+            return f"127.0.0.1:{port}"
 
 
 class Daemon:
