@@ -93,6 +93,8 @@ Status ComputePart::Start(Wiring& wiring) {
   });
 }
 
+void ComputePart::UseFrontEnds(reconcile::FrontEnds& front_ends) { running_->reconciler.Use(front_ends); }
+
 void ComputePart::Stop() {
   if (running_) running_->streams.Stop();
 }

@@ -7,6 +7,10 @@
 #include "daemon/network_part.h"
 #include "daemon/part.h"
 
+namespace tutti::reconcile {
+class FrontEnds;
+}
+
 namespace tutti::daemon {
 
 class ComputePart final : public Part {
@@ -18,6 +22,9 @@ class ComputePart final : public Part {
   Status Wire(Wiring& wiring) override;
   Status Start(Wiring& wiring) override;
   void Stop() override;
+
+  // For the part that has storage front ends, while it is wired.
+  void UseFrontEnds(reconcile::FrontEnds& front_ends);
 
  private:
   struct Running;

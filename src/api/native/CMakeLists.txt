@@ -2,6 +2,7 @@ tutti_library(api_native
   api_http
   api_transport
   cloud_billing
+  cloud_block
   cloud_compute
   cloud_hosting
   cloud_iam

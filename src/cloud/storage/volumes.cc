@@ -39,12 +39,21 @@ Status CheckLimitsCanApply(const v1::Volume& volume) {
   return OkStatus();
 }
 
+// A guest follows changes to its volumes. A block device has the size that it was opened with, and no limits.
+Status CheckUsersCanFollow(const v1::Volume& before, const v1::VolumeSpec& spec) {
+  const bool fixed = std::ranges::any_of(before.status().attached_to(), [](const std::string& user) {
+    return user.starts_with("block-device/");
+  });
+  return fixed && !core::Equal(before.spec(), spec) ? CheckNotAttached(before) : OkStatus();
+}
+
 Status PrepareVolume(core::Change<v1::Volume>& change) {
   v1::VolumeSpec& spec = *change.after.mutable_spec();
   RETURN_IF_ERROR(CheckNumbers(spec));
   if (change.before == nullptr) return PrepareNewDisk(change);
 
   const v1::Volume& before = *change.before;
+  RETURN_IF_ERROR(CheckUsersCanFollow(before, spec));
   const int64_t size = before.status().size_bytes();
   if (spec.size_bytes() != before.spec().size_bytes() && spec.size_bytes() < size) {
     return InvalidArgument("volume {} has {} and cannot shrink to {}", before.metadata().name(),

@@ -1,0 +1,1 @@
+tutti_library(api_opi api_transport cloud_block)

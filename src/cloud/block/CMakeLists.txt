@@ -1,0 +1,1 @@
+tutti_library(cloud_block cloud_compute cloud_storage)

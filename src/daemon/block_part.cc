@@ -1,0 +1,82 @@
+#include "daemon/block_part.h"
+
+#include "api/native/block_methods.h"
+#include "api/opi/methods.h"
+#include "base/address.h"
+#include "base/crypto.h"
+#include "base/strings.h"
+#include "cloud/block/checks.h"
+#include "cloud/block/kinds.h"
+#include "drivers/blockd/backing_file.h"
+#include "live/block/local_meters.h"
+#include "reconcile/block/reconcilers.h"
+
+namespace tutti::daemon {
+namespace {
+
+Status CheckTargetAddress(const std::string& text) {
+  ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse(text));
+  return IpAddress::Parse(endpoint.host).status();
+}
+
+// The same for as long as the data folder lasts, as other targets list the host by it. It has the form of a
+// random UUID.
+std::string HostUuidOf(const core::Cloud& cloud) {
+  const std::string hex = HexEncode(Sha256(fmt::format("nvme-host/{}/{}", cloud.id(), cloud.host_name())));
+  return fmt::format("{}-{}-4{}-8{}-{}", hex.substr(0, 8), hex.substr(8, 4), hex.substr(12, 3),
+                     hex.substr(15, 3), hex.substr(18, 12));
+}
+
+}  // namespace
+
+struct BlockPart::Running {
+  Running(Wiring& wiring, reconcile::DataPathSettings settings)
+      : supervisor(blockd::MakeProcessSupervisor(wiring.data_dir / "block", wiring.loop)),
+        reconcilers(wiring.reconcilers, *supervisor, std::move(settings)),
+        meters(*supervisor),
+        opi(wiring.methods, meters, wiring.loop) {}
+
+  std::unique_ptr<blockd::Supervisor> supervisor;
+  reconcile::BlockReconcilers reconcilers;
+  live::LocalMeters meters;
+  api::opi::Methods opi;
+};
+
+BlockPart::BlockPart(ComputePart& compute) : compute_(compute) {}
+BlockPart::~BlockPart() = default;
+
+void BlockPart::DeclareFlags(Flags& flags) {
+  flags.Add("nvme-tcp-listen", target_addresses_,
+            "An ADDRESS:PORT at which to serve NVMe subsystems over TCP.");
+  flags.Add("nvme-tcp-host", allowed_hosts_,
+            "The NQN of a host that may connect to subsystems that list none of their own, or * for any.");
+}
+
+Status BlockPart::Wire(Wiring& wiring) {
+  for (const std::string& address : target_addresses_)
+    RETURN_IF_ERROR(Annotate(CheckTargetAddress(address), "--nvme-tcp-listen"));
+  for (const std::string& host : allowed_hosts_) {
+    if (host != "*") RETURN_IF_ERROR(block::CheckNqn(host, "--nvme-tcp-host"));
+  }
+  block::RegisterKinds(wiring.cloud.kinds(),
+                       [data = wiring.data_dir](const std::string& path, std::vector<std::string> folders) {
+                         folders.insert(folders.begin(), data);
+                         return blockd::ResolveBackingFile(path, folders);
+                       });
+  running_ = std::make_unique<Running>(
+      wiring, reconcile::DataPathSettings{.data_folder = wiring.data_dir,
+                                          .guests_folder = wiring.data_dir / "guests",
+                                          .nbd_folder = wiring.data_dir / "block/nbd",
+                                          .target_addresses = target_addresses_,
+                                          .allowed_hosts = allowed_hosts_,
+                                          .host_uuid = HostUuidOf(wiring.cloud)});
+  compute_.UseFrontEnds(running_->reconcilers.front_ends());
+  api::AddBlockMethods(wiring.methods, running_->meters);
+  return OkStatus();
+}
+
+void BlockPart::Stop() {
+  if (running_) running_->opi.Stop();
+}
+
+}  // namespace tutti::daemon

@@ -1,0 +1,1 @@
+tutti_library(live_block cloud_block drivers_blockd)

@@ -1,0 +1,1 @@
+tutti_library(reconcile_block cloud_block drivers_blockd reconcile_compute)

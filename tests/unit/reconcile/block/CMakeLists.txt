@@ -1,0 +1,1 @@
+tutti_test(reconcile_block_test reconcile_block test_support)
