@@ -11,13 +11,16 @@ tutti_library(daemon
   api_junimo
   api_n0stack
   api_native
+  api_opi
   api_rest
   drivers_tls
   live_agents
   live_audit
+  live_block
   live_compute
   live_secrets
   live_storage
+  reconcile_block
   reconcile_compute
   reconcile_framework
   reconcile_hosting
@@ -30,3 +33,5 @@ tutti_library(daemon
   PkgConfig::toml
 )
 tutti_program(tuttid daemon)
+# The daemon runs the tutti-blockd that lies beside it.
+add_dependencies(tuttid tutti-blockd)

@@ -14,6 +14,7 @@
 #include "base/version.h"
 #include "daemon/access_part.h"
 #include "daemon/billing_part.h"
+#include "daemon/block_part.h"
 #include "daemon/cello_part.h"
 #include "daemon/clock_hook.h"
 #include "daemon/compute_part.h"
@@ -53,7 +54,7 @@ struct DaemonSettings {
 // have nothing to start.
 struct Parts {
   std::vector<Part*> all() {
-    return {&core,    &network, &storage, &compute, &iscsi,   &metal,
+    return {&core,    &network, &storage, &compute, &block,   &iscsi, &metal,
             &n0stack, &billing, &access,  &hosting, &servers, &cello};
   }
 
@@ -61,6 +62,7 @@ struct Parts {
   NetworkPart network;
   StoragePart storage;
   ComputePart compute{network};
+  BlockPart block{compute};
   IscsiPart iscsi{network};
   MetalPart metal{iscsi};
   N0stackPart n0stack;
