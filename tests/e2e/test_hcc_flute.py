@@ -74,7 +74,7 @@ def test_a_redfish_node_gets_its_facts_from_the_bmc(hcc, cloud, machines):
     assert [memory["capacity_mb"] for memory in detail["memories"]] == [48 << 10]
 
 
-def test_an_ipmi_node_gets_its_facts_from_the_request_and_keeps_its_password(hcc, machines):
+def test_an_ipmi_node_gets_its_facts_from_the_request_and_keeps_its_password(hcc, cloud, machines):
     machine = machines[0]
     node = register(hcc, machine)
 
@@ -83,6 +83,9 @@ def test_an_ipmi_node_gets_its_facts_from_the_request_and_keeps_its_password(hcc
     assert listed.ipmiUserID == machine.user and not node.ipmiUserID
     for reply in (node, listed):
         assert not reply.ipmiUserPassword and not reply.ipmiUserPasswordEncryptedBytes
+    hcc.UpdateNode(node={"UUID": node.UUID, "ipmiUserPassword": machine.password, "CPU_cores": 2})
+    stored = b"".join(path.read_bytes() for path in cloud.data_dir.glob("store.db*"))
+    assert b"in rack 7" in stored and machine.password.encode() not in stored
 
 
 def test_a_refused_registration_says_why_and_stores_nothing(hcc, machines):

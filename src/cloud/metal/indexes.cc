@@ -24,6 +24,8 @@ std::vector<core::Index> IndexesOf(const v1::Node& node, const core::PrivatePart
   const std::string& project = node.spec().assigned_to();
   const Status twice = Internal("node {} is indexed twice", metadata.name());
   std::vector<core::Index> indexes = {{kUidIndex, metadata.uid(), twice}};
+  // So that the machine can be registered again as soon as its deletion has been accepted.
+  if (core::IsDeleting(node) && !status.inspecting()) return indexes;
   ClaimBmc(node.spec().bmc(), indexes);
   if (!status.pxe_mac().empty()) {
     indexes.push_back(

@@ -4,6 +4,7 @@
 
 #include "base/address.h"
 #include "base/crypto.h"
+#include "base/process.h"
 #include "base/strings.h"
 
 namespace tutti::bmc {
@@ -43,6 +44,21 @@ int BootSelector(v1::Node::BootDevice device) {
     default:
       return 0;
   }
+}
+
+// The password goes in the environment, which only root can read.
+Command IpmitoolCommand(const Access& access, int cipher_suite, const std::vector<std::string>& request) {
+  const BmcAddress& address = access.address;
+  // A BMC that has answered before gets more time; with a new one, somebody is waiting to hear of a typo.
+  const char* const seconds = access.known.cipher_suite() != 0 ? "2" : "1";
+  // Without -C, ipmitool asks for the suites, which
+  // stalls for ten seconds on some BMCs.
+  Command command{.argv = {"ipmitool", "-v", "-I", "lanplus", "-H", address.host, "-p",
+                           std::to_string(address.port != 0 ? address.port : 623), "-U", access.user, "-E",
+                           "-C", std::to_string(cipher_suite), "-N", seconds, "-R", "2"},
+                  .environment = {"IPMI_PASSWORD=" + access.password}};
+  command.argv.insert(command.argv.end(), request.begin(), request.end());
+  return command;
 }
 
 class Ipmi final : public Bmc {
@@ -142,20 +158,6 @@ class Ipmi final : public Bmc {
 
 std::unique_ptr<Bmc> MakeIpmi(Access access, CancelToken cancel) {
   return std::make_unique<Ipmi>(std::move(access), std::move(cancel));
-}
-
-Command IpmitoolCommand(const Access& access, int cipher_suite, const std::vector<std::string>& request) {
-  const BmcAddress& address = access.address;
-  // A BMC that has answered before gets more time; with a new one, somebody is waiting to hear of a typo.
-  const char* const seconds = access.known.cipher_suite() != 0 ? "2" : "1";
-  // Without -C, ipmitool asks for the suites, which
-  // stalls for ten seconds on some BMCs.
-  Command command{.argv = {"ipmitool", "-v", "-I", "lanplus", "-H", address.host, "-p",
-                           std::to_string(address.port != 0 ? address.port : 623), "-U", access.user, "-E",
-                           "-C", std::to_string(cipher_suite), "-N", seconds, "-R", "2"},
-                  .environment = {"IPMI_PASSWORD=" + access.password}};
-  command.argv.insert(command.argv.end(), request.begin(), request.end());
-  return command;
 }
 
 }  // namespace tutti::bmc

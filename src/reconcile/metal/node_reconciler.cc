@@ -128,7 +128,8 @@ StatusOr<Outcome> NodeReconciler::Decide(NodeVisit& visit) {
   }
   if (!metal::ActionOutcome(visit.node)) return CarryOutAction(visit);
   // Outside an operation the polls see to these, at their own pace.
-  const bool unsettled = visit.part.unverified() || visit.part.boot_device_changed();
+  const bool unsettled =
+      visit.part.unverified() || visit.part.boot_device_changed() || !visit.part.surveyed();
   if (unsettled && core::IsUnsteady(visit.node.status().phase()))
     return visit.Send(Purpose::kSetUp, RoutineErrand(visit));
   if (!WantsFirstInspection(visit)) return Outcome::Done();

@@ -1,0 +1,1 @@
+tutti_test(cloud_metal_test cloud_metal)

@@ -1,0 +1,1 @@
+tutti_test(drivers_bmc_test drivers_bmc)

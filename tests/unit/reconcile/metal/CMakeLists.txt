@@ -1,0 +1,1 @@
+tutti_test(reconcile_metal_test reconcile_metal reconcile_storage test_support)
