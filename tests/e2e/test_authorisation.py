@@ -12,7 +12,7 @@ import pytest
 
 from harness import schema, wait_until
 from harness.hcc import is_hcc
-from harness.hcc_aims import NEEDS_MORE_THAN_SAMPLES, Aims
+from harness.hcc_aims import ALWAYS_SUCCEEDS, NEEDS_MORE_THAN_SAMPLES, Aims
 from harness.inventory import inventory
 from harness.tenants import SAMPLE_FLAGS, enrol, fill_with_samples, resource_options, sample_specs
 from harness.transports import TRANSPORTS, Transports
@@ -27,7 +27,7 @@ ABOUT_THE_CALLER = {"WhoAmI", "Logout"}
 OPEN_READS = {"GetServerInfo", "ListProjects", "WatchProjects", "ListAccounts", "WatchAccounts", "ListTokens",
               "GetPool", "ListPools", "WatchPools", "GetCatalogEntry", "ListCatalogEntries",
               "WatchCatalogEntries", "ListHosts", "WatchHosts", "GetServerTemplate",
-              "ListServerTemplates", "WatchServerTemplates"}
+              "ListServerTemplates", "WatchServerTemplates", "ListNodes", "WatchNodes"}
 READS = re.compile(r"Get|List|Watch|Read|Inspect|Diagnose|Telegraph|Schedule|Available|ValidCheck")
 
 METHODS = [method for method in schema.methods() if not method.service.startswith("grpc.")]
@@ -52,7 +52,7 @@ class World:
     """The victim's project holds one of everything. The other tenants own projects too, so they pass the
     method table's first gate and meet the check on the resource itself."""
 
-    def __init__(self, daemon):
+    def __init__(self, daemon, rack):
         self.daemon = daemon
         self.transports = Transports(daemon)
         self.tokens = {name: enrol(daemon, name) for name in (VICTIM, "intruder", "viewer")}
@@ -62,7 +62,7 @@ class World:
         daemon.api.create("account", "root", administrator=True)
         self.tokens["root"] = daemon.api.CreateToken(account="root").token
         for project in (VICTIM, "intruder"):
-            fill_with_samples(daemon, project)
+            fill_with_samples(daemon, rack, project)
         self.victims_number = daemon.api.get("account", VICTIM).metadata.number
         self.victims_server = daemon.api.get("hosted-server", VICTIM, VICTIM).metadata.number
         self.aims = {target: Aims(daemon.api, target) for target in (VICTIM, ABSENT)}
@@ -108,8 +108,8 @@ class World:
 
 
 @pytest.fixture(scope="module")
-def world(outside, start_shared_daemon):
-    made = World(start_shared_daemon(*SAMPLE_FLAGS))
+def world(outside, rack, start_shared_daemon):
+    made = World(start_shared_daemon(*SAMPLE_FLAGS, "--provisioning-interface", rack.bridge), rack)
     before = made.versions()
     yield made
     assert made.versions() == before, "a refused call changed something"
@@ -146,7 +146,7 @@ def test_hcloud_classic_answers_alike_for_another_tenants_resource_and_for_none(
     def check(method):
         imagined = world.outcomes("intruder", method, target=ABSENT)
         for real, unreal in zip(world.outcomes("intruder", method), imagined):
-            harmless = {"OK"} if READS.match(method.name) else set()
+            harmless = {"OK"} if READS.match(method.name) or method.name in ALWAYS_SUCCEEDS else set()
             assert real.code in {"NOT_FOUND", "PERMISSION_DENIED"} | harmless, real
             assert VICTIM not in real.text, real
             disguised = world.aims[VICTIM].disguise(real.text)
@@ -188,6 +188,8 @@ def test_a_viewer_cannot_write(world):
 
     def check(method):
         refusals = {"PERMISSION_DENIED", "NOT_FOUND"} if method.service in hidden else {"PERMISSION_DENIED"}
+        if method.name in ALWAYS_SUCCEEDS:  # The fixture checks that nothing has changed.
+            refusals.add("OK")
         for outcome in world.outcomes("viewer", method):
             assert outcome.code in refusals, outcome
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from . import schema
 from .client import Client
+from .tenants import provisioning_network
 
 NO_GROUP = 999999
 NO_UUID = "00000000-0000-4000-8000-000000000000"
@@ -16,12 +17,26 @@ FIELD_KINDS = {"serverUUID": "server", "nodeUUID": "node", "subnetUUID": "networ
 # What a request needs beside its target, so that it is not refused as malformed.
 FURTHER_FIELDS: dict[str, dict[str, Any]] = {
     "GetNodeUptime": {"day": "240101"},
-    "GetBillingData": {"billingType": "yearly", "dateStart": "24", "dateEnd": "33", "row": 10, "page": 1},
+    "ScheduleHandler": {"server": {"numOfNodes": 1}},
+    "ScheduleTester": {"server": {"numOfNodes": 1}},
+    "GetTraffic": {"day": "240101"},
+    "CreateAdaptiveIPServer": {"publicIP": "203.0.113.9"},
+    "VolumeHandler": {"volume": {"action": "delete", "useType": "data"}},
+    "PoolHandler": {"pool": {"action": "delete", "Name": "default"}},
+    "MountHandler": {"volume": {"action": "unmount"}},
+    "ControlVNC": {"vnc": {"action": "CREATE"}},
+    "GetBillingData": {"billingType": "yearly", "dateStart": "24", "dateEnd": "24", "row": 1, "page": 1},
     "GetBillingDetail": {"billingType": "yearly", "dateStart": "24"},
+    "Telegraph": {"metricInfo": {"metric": "cpu", "subMetric": "usage_user"}},
 }
 
-# Reads that fail even for an administrator, as the samples have no history, no running server and no key.
-NEEDS_MORE_THAN_SAMPLES = {"GetNodeUptime", "GetMYSQLDEncryptedPassword"}
+# Reads that fail even for an administrator, as the samples have no history and no running server.
+NEEDS_MORE_THAN_SAMPLES = {"GetNodeUptime", "GetTraffic", "GetAdaptiveIPServer", "GetTaskList",
+                           "GetMYSQLDEncryptedPassword"}
+
+# Writes whose contract is to succeed for what does not exist, or to fail only in a text.
+ALWAYS_SUCCEEDS = {"NodePowerControl", "CreatePemKey", "RecvPemKey", "DeleteServerNodeByServerUUID",
+                   "DeleteAdaptiveIPServer", "DeleteDHCPDConf"}
 
 
 class Aims:
@@ -29,7 +44,7 @@ class Aims:
 
     def __init__(self, api: Client, project: str) -> None:
         def sample(kind: str) -> Any:
-            return api.find(kind, project, project)
+            return api.find(kind, provisioning_network(project) if kind == "network" else project, project)
 
         self.group = found.metadata.number if (found := sample("project")) else NO_GROUP
         samples = {kind: sample(kind) for kind in ("node", "network", "volume", "server")}

@@ -2,8 +2,11 @@
 
 from typing import Any
 
+from rack import Rack
+
 from . import schema
 from .daemon import Daemon
+from .waiting import wait_until
 
 MIB = 1 << 20
 # The flags that a daemon needs for the samples.
@@ -15,6 +18,11 @@ def enrol(daemon: Daemon, name: str) -> str:
     """Makes an account and its project, and returns a token."""
     daemon.api.EnrolAccount(name=name)
     return str(daemon.api.CreateToken(account=name).token)
+
+
+def provisioning_network(project: str) -> str:
+    """The name of the network that the project's sample server is on."""
+    return f"{project}-metal"
 
 
 def sample_specs(name: str) -> dict[str, dict[str, Any]]:
@@ -34,6 +42,7 @@ def sample_specs(name: str) -> dict[str, dict[str, Any]]:
         "image": {"source": {"volume": name}},
         "vm": {"power": "STOPPED", "cores": 1, "memory_bytes": 128 * MIB, "volumes": [name]},
         "hosted-server": {"template": SAMPLE_TEMPLATE, "instance_size": 1, "stopped": True},
+        "server": {"network": provisioning_network(name), "image": name},
     }
 
 
@@ -50,11 +59,32 @@ def ensure_sample_template(daemon: Daemon) -> None:
                           ports=[{"number": 80}], sizes=[size])
 
 
-def fill_with_samples(daemon: Daemon, project: str) -> None:
-    """Makes one resource of every kind in the project, each with the project's name."""
+def add_sample_server(daemon: Daemon, rack: Rack, project: str, spec: dict[str, Any]) -> None:
+    """Its node never boots, so it stays as it is until its patience runs out."""
+    api = daemon.api
+    api.create("node", project, assigned_to=project, **rack.add("redfish", can_boot=False).spec())
+    api.create("network", spec["network"], project=project, provisioning=True,
+               ipv4_cidr=f"10.{100 + len(rack.nodes)}.0.0/24")
+    api.create("server", project, project=project, wait=False, **spec)
+
+    def is_booting() -> bool:
+        members = api.get("server", project, project).status.members
+        return any(member.stage == member.BOOTING for member in members)
+
+    wait_until(is_booting, "the sample server to power its node on")
+
+
+def fill_with_samples(daemon: Daemon, rack: Rack, project: str) -> None:
+    """Makes a node, and one resource of every kind in the project, each with the project's name.
+
+    The daemon needs SAMPLE_FLAGS, and the rack's bridge as its provisioning interface.
+    """
     specs = sample_specs(project)
     lacking = {kind for kind in schema.kinds() if not getattr(resource_options(kind), "global")} - set(specs)
     assert not lacking, f"add {sorted(lacking)} to sample_specs, so that the authorisation tests cover them"
     ensure_sample_template(daemon)
     for kind, spec in specs.items():
-        daemon.api.create(kind, project, project=project, **spec)
+        if kind == "server":
+            add_sample_server(daemon, rack, project, spec)
+        else:
+            daemon.api.create(kind, project, project=project, **spec)
