@@ -5,6 +5,7 @@ tutti_library(daemon
   api_hcc_cello
   api_hcc_flute
   api_hcc_harp
+  api_hcc_monitoring
   api_hcc_novnc
   api_hcc_violin
   api_http
@@ -18,6 +19,7 @@ tutti_library(daemon
   live_audit
   live_block
   live_compute
+  live_monitoring
   live_secrets
   live_storage
   reconcile_block

@@ -22,6 +22,7 @@
 #include "daemon/hosting_part.h"
 #include "daemon/iscsi_part.h"
 #include "daemon/metal_part.h"
+#include "daemon/monitoring_part.h"
 #include "daemon/n0stack_part.h"
 #include "daemon/network_part.h"
 #include "daemon/servers_part.h"
@@ -54,8 +55,8 @@ struct DaemonSettings {
 // have nothing to start.
 struct Parts {
   std::vector<Part*> all() {
-    return {&core,    &network, &storage, &compute, &block,   &iscsi, &metal,
-            &n0stack, &billing, &access,  &hosting, &servers, &cello};
+    return {&core,    &network, &storage,    &compute, &block,   &iscsi,   &metal,
+            &n0stack, &billing, &monitoring, &access,  &hosting, &servers, &cello};
   }
 
   CorePart core;
@@ -67,6 +68,7 @@ struct Parts {
   MetalPart metal{iscsi};
   N0stackPart n0stack;
   BillingPart billing;
+  MonitoringPart monitoring{network, iscsi};
   AccessPart access;
   HostingPart hosting{access};
   ServersPart servers{network, iscsi, access};

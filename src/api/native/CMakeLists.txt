@@ -7,6 +7,7 @@ tutti_library(api_native
   cloud_hosting
   cloud_iam
   cloud_metal
+  cloud_monitoring
   cloud_secrets
   cloud_servers
   cloud_storage

@@ -34,6 +34,10 @@ Command DoctorCommand();
 Command VersionCommand();
 Command EventsCommand();
 
+Command TopCommand();
+Command MetricListCommand();
+Command MetricHistoryCommand();
+
 Command LoginCommand();
 Command LogoutCommand();
 Command WhoAmICommand();

@@ -1,0 +1,1 @@
+tutti_library(api_hcc_monitoring api_hcc cloud_monitoring)

@@ -1,0 +1,1 @@
+tutti_library(cloud_monitoring cloud_iam cloud_servers)

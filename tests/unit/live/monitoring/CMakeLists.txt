@@ -1,0 +1,1 @@
+tutti_test(monitoring_test live_monitoring test_support)
