@@ -42,6 +42,23 @@ refresh_package_lists() {
   apt_get update || echo "Some package lists could not be refreshed; going on with the others." >&2
 }
 
+# unpack_program PATH FOLDER PACKAGE...: takes one program out of the first of the packages that this system has.
+# For a package whose installation would start a service on this machine.
+unpack_program() {
+  local path=$1 folder=$2 name=${1##*/} package
+  [ ! -x "$folder/$name" ] || return 0
+  say "Fetching $name"
+  refresh_package_lists
+  mkdir -p "$folder"
+  for package in "${@:3}"; do
+    (cd "$folder" && apt-get -qq -o APT::Sandbox::User=root download "$package" 2> /dev/null) || continue
+    dpkg-deb --fsys-tarfile "$folder/$package"_*.deb | tar -x -C "$folder" --transform 's|.*/||' ".$path"
+    rm "$folder/$package"_*.deb
+    return 0
+  done
+  fail "cannot download the package ${*: -1}, which has $name."
+}
+
 explain_unknown_system() {
   {
     echo "./run installs packages only on Debian 12, Debian 13 and Ubuntu 24.04, for x86-64."

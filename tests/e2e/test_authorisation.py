@@ -27,7 +27,7 @@ ABOUT_THE_CALLER = {"WhoAmI", "Logout"}
 OPEN_READS = {"GetServerInfo", "ListProjects", "WatchProjects", "ListAccounts", "WatchAccounts", "ListTokens",
               "GetPool", "ListPools", "WatchPools", "GetCatalogEntry", "ListCatalogEntries",
               "WatchCatalogEntries", "ListHosts", "WatchHosts", "GetServerTemplate",
-              "ListServerTemplates", "WatchServerTemplates", "ListNodes", "WatchNodes"}
+              "ListServerTemplates", "WatchServerTemplates", "ListNodes", "WatchNodes", "ListMetrics"}
 READS = re.compile(r"Get|List|Watch|Read|Inspect|Diagnose|Telegraph|Schedule|Available|ValidCheck")
 
 METHODS = [method for method in schema.methods() if not method.service.startswith("grpc.")]

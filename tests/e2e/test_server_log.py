@@ -13,10 +13,10 @@ SCALE = "AutoScale Triggered"
 class Log:
     """Writes as the original's services do: on a trusted connection, with a user's token in the request."""
 
-    def __init__(self, daemon):
+    def __init__(self, daemon, rack):
         self.daemon = daemon
         self.tokens = {name: enrol(daemon, name) for name in ("ada", "bob")}
-        fill_with_samples(daemon, "ada")
+        fill_with_samples(daemon, rack, "ada")
         self.uuid = daemon.api.get("server", "ada", "ada").metadata.uid
 
     def action(self, uuid=None, api=None, **fields):
@@ -34,8 +34,8 @@ class Log:
 
 
 @pytest.fixture(scope="module")
-def log(outside, start_shared_daemon):
-    return Log(start_shared_daemon(*SAMPLE_FLAGS))
+def log(outside, rack, start_shared_daemon):
+    return Log(start_shared_daemon(*SAMPLE_FLAGS, "--provisioning-interface", rack.bridge), rack)
 
 
 def test_an_action_is_put_down_to_the_tokens_user(log):
