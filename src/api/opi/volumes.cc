@@ -11,6 +11,7 @@ Status FillBackEnd(const Shown& object, v1::BlockDeviceSpec& spec) {
   if (!object.uuid().value().empty()) spec.set_uuid(object.uuid().value());
   if (object.block_size() != 0) spec.set_block_size(object.block_size());
   if (object.blocks_count() == 0) return OkStatus();
+  if (spec.block_size() == 0) spec.set_block_size(512);  // A count means nothing without it.
   ASSIGN_OR_RETURN(const int64_t size, BytesOfBlocks(object.blocks_count(), spec.block_size()));
   spec.set_size_bytes(size);
   return OkStatus();

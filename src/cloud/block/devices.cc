@@ -105,6 +105,12 @@ Status CheckUnusedIfChanged(DeviceChange& change) {
   if (change.before == nullptr || core::Equal(change.before->spec(), change.after.spec())) return OkStatus();
   ASSIGN_OR_RETURN(const auto user, FindUserOf(change.txn, change.after.metadata().name()));
   if (!user) return OkStatus();
+  // Spelling out the geometry that it has is no change, and must not open it again.
+  DeviceSpec& spec = *change.after.mutable_spec();
+  const v1::BlockDevice& before = *change.before;
+  if (spec.block_size() == before.status().block_size()) spec.set_block_size(before.spec().block_size());
+  if (spec.size_bytes() == before.status().size_bytes()) spec.set_size_bytes(before.spec().size_bytes());
+  if (core::Equal(before.spec(), spec)) return OkStatus();
   return FailedPrecondition("{} is in use by {}, so its key, file and size cannot change; delete that first",
                             core::KeyOf(change.after).ToString(), user->ToString());
 }

@@ -11,6 +11,8 @@ namespace {
 
 // The folder guards a guest's socket, as QEMU's user is not known in advance.
 constexpr uint32_t kGuestSocketMode = 0666;
+// The most that the target offers. A higher limit holds all the same.
+constexpr int kMostTcpQueues = 128;
 
 blockd::DeviceConfig PlanDevice(const v1::BlockDevice& device, const DataPathSettings& settings) {
   const v1::BlockDeviceSpec& spec = device.spec();
@@ -138,7 +140,7 @@ blockd::SubsystemConfig PlanSubsystem(const block::ExportTree& tree, const v1::E
   for (const v1::Export* controller : tree.Children(subsystem, v1::ExportSpec::NVME_CONTROLLER)) {
     if (core::IsDeleting(*controller) || controller->spec().pcie_port() != 0) continue;
     (*config.mutable_controllers())[controller->spec().number()].set_max_io_queues(
-        controller->spec().max_queues());
+        std::min(controller->spec().max_queues(), kMostTcpQueues));
   }
   for (const v1::Export* disk : tree.DisksOf(subsystem)) {
     const v1::Export* const only = tree.Find(disk->spec().controller());

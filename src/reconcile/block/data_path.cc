@@ -1,5 +1,6 @@
 #include "reconcile/block/data_path.h"
 
+#include "cloud/compute/vms.h"
 #include "reconcile/block/observations.h"
 
 namespace tutti::reconcile {
@@ -32,6 +33,17 @@ void CompareServed(std::string_view what, const Wanted& wanted, const Served& se
     if (!wanted.contains(name))
       findings.Problem("tutti-blockd", fmt::format("it has the {} {}, which no record wants", what, name));
   }
+}
+
+Status AuditGuestsOf(core::Reader& reader, const v1::Export& item, core::Findings& findings) {
+  for (const v1::ExportStatus::Guest& guest : item.status().guests()) {
+    ASSIGN_OR_RETURN(const std::optional<v1::Vm> vm, compute::FindVmAtPciePort(reader, guest.pcie_port()));
+    if (!vm || vm->status().cores() == 0) {
+      findings.Problem(core::KeyOf(item).ToString(), fmt::format("vm {} holds it, but has no guest", guest.vm()),
+                       "start and stop that vm");
+    }
+  }
+  return OkStatus();
 }
 
 }  // namespace
@@ -73,6 +85,7 @@ Status DataPath::Audit(core::Reader& reader, core::Findings& findings) {
   CompareServed("socket", config.exports(), state.exports(), findings);
   CompareServed("remote subsystem", config.remotes(), state.remotes(), findings);
   CompareServed("subsystem", config.subsystems(), state.subsystems(), findings);
+  for (const auto& [name, item] : records.exports.all()) RETURN_IF_ERROR(AuditGuestsOf(reader, item, findings));
   for (const auto& [address, listener] : state.target_addresses()) {
     if (listener.has_problem())
       findings.Problem("NVMe/TCP target", listener.problem().message(), "check --nvme-tcp-listen");
