@@ -60,6 +60,8 @@ class ByHand:
             tap = os.open("/dev/net/tun", os.O_RDWR)
             fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", TAP.encode(), TAP_FLAGS))
             return tap
+        if kind == "folder":
+            return os.open(self.folder, os.O_PATH)
         if kind in ("listen", "append"):
             self._own(source).unlink(missing_ok=True)
         if kind == "listen":

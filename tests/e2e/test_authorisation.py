@@ -14,6 +14,7 @@ from harness import schema, wait_until
 from harness.hcc import is_hcc
 from harness.hcc_aims import ALWAYS_SUCCEEDS, NEEDS_MORE_THAN_SAMPLES, Aims
 from harness.inventory import inventory
+from harness.opi import add_opi_samples, aim_at_samples, is_opi
 from harness.tenants import SAMPLE_FLAGS, enrol, fill_with_samples, resource_options, sample_specs
 from harness.transports import TRANSPORTS, Transports
 
@@ -24,7 +25,9 @@ NEEDS_NO_TOKEN = {"Login", "AcceptInvitation"}
 # These concern the caller alone, and cannot name anybody else.
 ABOUT_THE_CALLER = {"WhoAmI", "Logout"}
 # Everybody may call these, and sees only what is public or their own.
-OPEN_READS = {"GetServerInfo", "ListProjects", "WatchProjects", "ListAccounts", "WatchAccounts", "ListTokens",
+OPEN_READS = {"ListBlockDevices", "WatchBlockDevices", "ListExports", "WatchExports",
+              "ListRemoteControllers", "WatchRemoteControllers",
+              "GetServerInfo", "ListProjects", "WatchProjects", "ListAccounts", "WatchAccounts", "ListTokens",
               "GetPool", "ListPools", "WatchPools", "GetCatalogEntry", "ListCatalogEntries",
               "WatchCatalogEntries", "ListHosts", "WatchHosts", "GetServerTemplate",
               "ListServerTemplates", "WatchServerTemplates", "ListNodes", "WatchNodes", "ListMetrics"}
@@ -63,18 +66,22 @@ class World:
         self.tokens["root"] = daemon.api.CreateToken(account="root").token
         for project in (VICTIM, "intruder"):
             fill_with_samples(daemon, rack, project)
+        add_opi_samples(daemon)
         self.victims_number = daemon.api.get("account", VICTIM).metadata.number
         self.victims_server = daemon.api.get("hosted-server", VICTIM, VICTIM).metadata.number
         self.aims = {target: Aims(daemon.api, target) for target in (VICTIM, ABSENT)}
         self.global_names = {
             f"{schema.NATIVE}.{schema.kinds()[kind].title}Service": daemon.api.list(kind)[0].metadata.name
-            for kind in ("pool", "host", "catalog-entry", "server-template")}
+            for kind in ("pool", "host", "catalog-entry", "server-template", "block-device", "export",
+                         "remote-controller")}
         self.global_names["tutti.v1.TokenService"] = daemon.api.CreateToken(account=VICTIM).name
         wait_until(lambda: time.time() > expired.expire_time.seconds + 1)
 
     def request(self, method, target=VICTIM):
         if is_hcc(method):
             return self.aims[target].request(method)
+        if is_opi(method):
+            return aim_at_samples(method)
         request = method.request()
         self._aim(request, target, self.global_names.get(method.service, target))
         return request
@@ -175,6 +182,7 @@ def test_lists_and_watches_show_nothing_of_another_tenant(world):
         for outcome in world.outcomes("intruder", method, request):
             assert outcome.code == ("PERMISSION_DENIED" if method.name == "ListEvents" else "OK"), outcome
             assert VICTIM not in outcome.text, outcome
+            assert "block_size" not in outcome.text and "nqn" not in outcome.text, "a tenant sees a device"
             assert "allocatable" not in outcome.text, "a tenant sees a host"
 
     check_each([method for method in AIMED if method.name in OPEN_READS and not is_hcc(method)
@@ -184,6 +192,7 @@ def test_lists_and_watches_show_nothing_of_another_tenant(world):
 def test_a_viewer_cannot_write(world):
     # A viewer sees what is in the project, so there NOT_FOUND would mean that the request missed its target.
     hidden = ("tutti.v1.AccountService", "tutti.v1.TokenService", "tutti.v1.AuthService",
+              "tutti.v1.BlockDeviceService", "tutti.v1.ExportService", "tutti.v1.RemoteControllerService",
               "junimohost.accounts.v1.AccountService", "junimohost.provisioner.v1.ProvisionerService")
 
     def check(method):

@@ -39,8 +39,8 @@ Status AuditGuestsOf(core::Reader& reader, const v1::Export& item, core::Finding
   for (const v1::ExportStatus::Guest& guest : item.status().guests()) {
     ASSIGN_OR_RETURN(const std::optional<v1::Vm> vm, compute::FindVmAtPciePort(reader, guest.pcie_port()));
     if (!vm || vm->status().cores() == 0) {
-      findings.Problem(core::KeyOf(item).ToString(), fmt::format("vm {} holds it, but has no guest", guest.vm()),
-                       "start and stop that vm");
+      findings.Problem(core::KeyOf(item).ToString(),
+                       fmt::format("vm {} holds it, but has no guest", guest.vm()), "start and stop that vm");
     }
   }
   return OkStatus();
@@ -85,7 +85,8 @@ Status DataPath::Audit(core::Reader& reader, core::Findings& findings) {
   CompareServed("socket", config.exports(), state.exports(), findings);
   CompareServed("remote subsystem", config.remotes(), state.remotes(), findings);
   CompareServed("subsystem", config.subsystems(), state.subsystems(), findings);
-  for (const auto& [name, item] : records.exports.all()) RETURN_IF_ERROR(AuditGuestsOf(reader, item, findings));
+  for (const auto& [name, item] : records.exports.all())
+    RETURN_IF_ERROR(AuditGuestsOf(reader, item, findings));
   for (const auto& [address, listener] : state.target_addresses()) {
     if (listener.has_problem())
       findings.Problem("NVMe/TCP target", listener.problem().message(), "check --nvme-tcp-listen");
