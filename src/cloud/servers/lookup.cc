@@ -15,6 +15,11 @@ StatusOr<v1::Server> GetServerByUid(core::Reader& reader, std::string_view uid, 
     StatusOr<v1::Server> server = reader.Get<v1::Server>(*key, role);
     if (!absl::IsNotFound(server.status())) return server;
   }
+  // One that only waits for its parts to go has given up its claims, but its network is not free yet.
+  ASSIGN_OR_RETURN(const auto visible, reader.ListAll<v1::Server>());
+  for (const v1::Server& server : visible) {
+    if (server.metadata().uid() == ToLower(uid)) return reader.Get<v1::Server>(core::KeyOf(server), role);
+  }
   return NotFound("server {} does not exist", Quote(uid));
 }
 

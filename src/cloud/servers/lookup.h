@@ -20,8 +20,7 @@ inline constexpr int kLeaderNumber = 1;
 inline constexpr const char* kServerUidClaim = "server.uid";
 inline constexpr const char* kServerNetworkClaim = "server.network";
 
-// NOT_FOUND also for one that the caller may not see. One that is being deleted is found until its nodes are
-// free. The UUID may be in either case.
+// NOT_FOUND also for one that the caller may not see. The UUID may be in either case.
 StatusOr<v1::Server> GetServerByUid(core::Reader& reader, std::string_view uid, v1::Role role = v1::VIEWER);
 
 // The server that a network is bound to. Unchecked.

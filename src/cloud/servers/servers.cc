@@ -54,6 +54,10 @@ StatusOr<v1::Server> ChangeServer(core::Transaction& txn, const core::Key& key, 
                                   const std::function<Status(v1::Server&)>& edit) {
   ASSIGN_OR_RETURN(const auto stored, txn.Get<v1::Server>(key, v1::EDITOR));
   RETURN_IF_ERROR(CheckCanChange(txn, stored));
+  ASSIGN_OR_RETURN(const Record record, RecordOf(txn, stored));
+  // Its spec then lacks nodes that it is about to keep.
+  if (IsAbandoned(stored, record) && core::IsUnsteady(stored.status().phase()))
+    return FailedPrecondition("server {} is undoing a change that failed; try again shortly", key.name);
   const auto edit_present = [&](v1::Server& server) {
     const std::vector<std::string> nodes = NodesOf(server);
     server.mutable_spec()->mutable_nodes()->Assign(nodes.begin(), nodes.end());

@@ -58,7 +58,7 @@ StatusOr<Outcome> ServerWorkflow::Dismantle() {
 Status ServerWorkflow::LookAfter() {
   using W = ServerWorkflow;
   RETURN_IF_ERROR(DeleteSpareRoots());
-  return Run({&W::EndHandover, &W::BindNetwork, &W::BootMembers}).status();
+  return Run({&W::EndHandover, &W::BindNetwork, &W::BootMembers, &W::ReplaceLostLeader}).status();
 }
 
 StatusOr<Outcome> ServerWorkflow::Run(std::initializer_list<Phase> phases) {
@@ -239,6 +239,12 @@ ServerWorkflow::Progress ServerWorkflow::BeginHandover() {
   const Member& chosen = *servers::MemberNamed(server_, server_.spec().nodes(0));
   if (chosen.number() == servers::kLeaderNumber) return std::nullopt;
   return Take("handing-over", "handing the lead to", chosen, servers::BeginHandover);
+}
+
+// After an operation that ended between the old leader's leaving and the handover.
+ServerWorkflow::Progress ServerWorkflow::ReplaceLostLeader() {
+  if (server_.status().members().empty() || servers::LeaderOf(server_) != nullptr) return std::nullopt;
+  return Take("handing-over", "handing the lead to", server_.status().members(0), servers::BeginHandover);
 }
 
 // A node that is off is told when it comes back.

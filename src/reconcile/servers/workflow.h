@@ -46,6 +46,7 @@ class ServerWorkflow {
   Progress BindNetwork();
   Progress BootMembers();
   Progress BeginHandover();
+  Progress ReplaceLostLeader();
   Progress InformMembers();
   Progress DeleteSpareRoots();
   Progress FinishCreation();

@@ -1,7 +1,6 @@
 #include "api/hcc/novnc/proxies.h"
 
 #include <algorithm>
-#include <set>
 
 #include "api/transport/dispatcher.h"
 #include "cloud/iam/tokens.h"
@@ -19,7 +18,7 @@ void RefuseOtherMethods(const std::shared_ptr<http::Exchange>& exchange) {
 }  // namespace
 
 struct VncProxies::Proxy {
-  std::multiset<std::string> references;  // Accounts.
+  std::map<std::string, int64_t> references;  // By account; none is zero.
   http::Routes routes;
   std::unique_ptr<http::Server> listener;
 };
@@ -41,7 +40,7 @@ StatusOr<uint16_t> VncProxies::Open(const std::string& server_uid, const std::st
     proxies_[server_uid] = std::move(started);
   }
   Proxy& proxy = *proxies_[server_uid];
-  proxy.references.insert(account);
+  ++proxy.references[account];
   return proxy.listener->port();
 }
 
@@ -52,7 +51,7 @@ StatusOr<uint16_t> VncProxies::Release(const std::string& server_uid, const std:
   if (found == proxies_.end() || !found->second->references.contains(account))
     return NotFound("you have no VNC proxy open to server {}", server_uid);
   Proxy& proxy = *found->second;
-  proxy.references.erase(proxy.references.find(account));
+  if (--proxy.references[account] == 0) proxy.references.erase(account);
   if (proxy.references.empty()) closing = std::move(proxies_.extract(found).mapped());
   return proxy.listener->port();
 }

@@ -18,6 +18,7 @@ struct FakeMachine {
   bool bmc_answers = true;
   bool ssh = true;
   bool vnc = true;
+  bool heeds_button = true;
 
   bool on = false;
   int boots = 0;
@@ -63,6 +64,8 @@ class FakeRack final : public reconcile::Reconciler<v1::Node>, public agent::Age
   StatusOr<reconcile::Outcome> Reconcile(reconcile::Pass& pass, const v1::Node& node) override {
     const std::string& name = node.metadata().name();
     const bool acts = !metal::ActionOutcome(node);
+    if (acts && node.spec().action() == v1::Node::SHUT_DOWN && !Look(name).heeds_button)
+      return reconcile::Outcome::Wait("shutting down");
     const bool answers = Look(name).bmc_answers;
     if (acts && answers) Switch(name, node.spec().action());
     RETURN_IF_ERROR(pass.Amend<v1::Node>([&, on = Look(name).on](v1::Node& stored, core::PrivatePart&) {

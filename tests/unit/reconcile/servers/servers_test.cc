@@ -2,6 +2,7 @@
 
 #include "cloud/core/operations.h"
 #include "cloud/servers/key_pair.h"
+#include "cloud/servers/record.h"
 #include "reconcile/servers/servers_rig.h"
 #include "tutti/v1/storage.pb.h"
 
@@ -183,6 +184,27 @@ TEST_F(ServersTest, ANewLeaderKeepsItsRootAndGetsTheFirstAddressAndTheData) {
   EXPECT_EQ(rig.rack.Look("n3").config.data_luns_size(), 1);
   EXPECT_EQ(rig.rack.Look("n1").config.data_luns_size(), 0);
   EXPECT_EQ(rig.rack.Look("n2").boots, 1);
+}
+
+TEST_F(ServersTest, CancellingWhileTheLeaderLeavesStillGivesItASuccessor) {
+  ASSERT_OK(rig.Create("node_count: 2"));
+  rig.Ready();
+  rig.Alter("n1", [](FakeMachine& machine) { machine.heeds_button = false; });
+  ASSERT_OK(rig.SetNodes({"n2"}));
+  Eventually("n1 to leave",
+             [&] { return rig.Get().status().members(0).stage() == servers::Member::LEAVING; });
+  ASSERT_OK(rig.Ask([&](core::Transaction& txn) { return core::CancelOperation(txn, rig.key); }));
+  Eventually("the undoing", [&] {
+    core::Reader reader(cloud.cloud(), core::Caller::System());
+    return servers::IsAbandoned(rig.Get(), Must(servers::RecordOf(reader, rig.Get())));
+  });
+  EXPECT_ERROR(rig.Grow(), kFailedPrecondition, "undoing");
+
+  rig.Alter("n1", [](FakeMachine& machine) { machine.heeds_button = true; });
+  EXPECT_THAT(rig.Failure(), HasSubstr("cancelled"));
+  Eventually("n2 to lead", [&] { return rig.rack.Look("n2").config.index() == 1; });
+  EXPECT_EQ(rig.HeldNodes(), "n2=10.1.0.1");
+  rig.AwaitState(v1::Server::RUNNING);
 }
 
 TEST_F(ServersTest, AServerWithoutNodesKeepsItsDataForTheNext) {
