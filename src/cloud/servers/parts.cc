@@ -56,7 +56,7 @@ Status CreateSharedParts(core::Transaction& txn, const v1::Server& server) {
 }
 
 StatusOr<std::string> CreateRoot(core::Transaction& txn, const v1::Server& server, int64_t serial) {
-  const std::string name = core::ChildName(server.metadata(), fmt::format("root{}", serial));
+  std::string name = core::ChildName(server.metadata(), fmt::format("root{}", serial));
   v1::Volume root = NewFlatVolume(server, name, server.spec().root_bytes(), true);
   root.mutable_spec()->mutable_source()->set_image(server.spec().image());
   RETURN_IF_ERROR(txn.Create(root, {.owner = core::KeyOf(server)}));

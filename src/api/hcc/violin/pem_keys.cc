@@ -9,7 +9,7 @@ namespace {
 
 // Whether the key was replaced. Clients expect only "false" of a failure, so its cause goes to the log.
 StatusOr<bool> ReplaceKey(core::Reader& reader, const std::string& server_uuid, const std::string& key) {
-  const Status result = reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) -> Status {
+  Status result = reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) -> Status {
     ASSIGN_OR_RETURN(const v1::Server server, ServerByUuid(txn, server_uuid, v1::EDITOR));
     return servers::Rekey(txn, core::KeyOf(server), key).status();
   });
