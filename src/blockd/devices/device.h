@@ -39,6 +39,9 @@ class Device {
   // Why requests fail at present, if the device knows that they will.
   virtual Status Health() const { return OkStatus(); }
 
+  // Whether every read gives zeros. Such a device also takes a read with no buffer.
+  virtual bool always_zero() const { return false; }
+
   const Geometry& geometry() const { return geometry_; }
   const Meter& meter() const { return meter_; }
 

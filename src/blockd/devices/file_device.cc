@@ -1,12 +1,16 @@
 #include "blockd/devices/file_device.h"
 
 #include <fcntl.h>
-#include <sys/uio.h>
 
+#include <algorithm>
 #include <cerrno>
 
 namespace tutti::blockd {
 namespace {
+
+// The page cache makes its folios as large as the write that fills them, and ext4 then walks a whole folio
+// for every later write into it. After writes of 1 MiB, that was half the cost of a write of 4 KiB.
+constexpr uint64_t kMaxWriteBytes = 128U << 10U;
 
 class FileDevice final : public Device {
  public:
@@ -51,7 +55,8 @@ class FileDevice final : public Device {
       case Op::kRead:
         return io_uring_prep_read(entry, file_.get(), io.data + job.transferred, length, offset);
       case Op::kWrite:
-        return io_uring_prep_write(entry, file_.get(), io.data + job.transferred, length, offset);
+        return io_uring_prep_write(entry, file_.get(), io.data + job.transferred,
+                                   std::min(length, kMaxWriteBytes), offset);
       case Op::kFlush:
         return io_uring_prep_fsync(entry, file_.get(), IORING_FSYNC_DATASYNC);
       case Op::kTrim:

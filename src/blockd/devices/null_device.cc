@@ -9,9 +9,12 @@ class NullDevice final : public Device {
  public:
   NullDevice(Loop& loop, const Geometry& geometry) : Device(loop, geometry) {}
 
+  bool always_zero() const override { return true; }
+
  private:
   void Start(IoRequest& request) override {
-    if (request.io.op == Op::kRead) std::memset(request.io.data, 0, request.io.length);
+    const Io& io = request.io;
+    if (io.op == Op::kRead && io.data != nullptr) std::memset(io.data, 0, io.length);
     request.Complete(0);
   }
 };

@@ -11,6 +11,8 @@ namespace tutti::blockd {
 namespace {
 
 constexpr unsigned kRingEntries = 1024;
+constexpr Duration kSpinTime = 50us;
+constexpr unsigned kMaxSpinPenalty = 256;
 
 }  // namespace
 
@@ -46,28 +48,51 @@ void Loop::Cancel(OnResult& on_result) {
 }
 
 void Loop::Turn() {
-  SubmitAndWait();
+  if (has_work()) {
+    Poll();
+  } else if (!Spin()) {
+    Handle(SubmitAndWait());
+  }
+}
+
+// A client that has to wake us pays more for that than for its request, so we look for work a moment longer
+// before we sleep. Where that is in vain, as on an idle or crowded machine, we soon all but stop.
+bool Loop::Spin() {
+  if (waits_before_spin_ > 0) {
+    --waits_before_spin_;
+    return false;
+  }
+  for (const Instant end = Now() + kSpinTime; Now() < end;) {
+    if (!Poll()) continue;
+    spin_penalty_ -= std::min(spin_penalty_, 1U);
+    return true;
+  }
+  waits_before_spin_ = spin_penalty_;
+  spin_penalty_ = std::min(spin_penalty_ * 2 + 2, kMaxSpinPenalty);
+  return has_work() && Poll();
+}
+
+bool Loop::Poll() { return Handle(io_uring_submit_and_get_events(&ring_)); }
+
+int Loop::SubmitAndWait() {
+  if (timers_.empty()) return io_uring_submit_and_wait(&ring_, 1);
+  const int64_t wait = std::max<int64_t>(Duration(timers_.begin()->first - Now()).count(), 0);
+  __kernel_timespec timeout{.tv_sec = wait / 1'000'000'000, .tv_nsec = wait % 1'000'000'000};
+  io_uring_cqe* first = nullptr;
+  return io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr);
+}
+
+// Takes the result of entering the kernel.
+bool Loop::Handle(int entered) {
+  if (entered < 0 && entered != -EINTR && entered != -ETIME && entered != -EAGAIN && entered != -EBUSY) {
+    Die(MessageOf(ErrnoError(-entered, "io_uring")));
+  }
+  const bool busy = has_work() || io_uring_cq_ready(&ring_) > 0;
   HandleResults();
   FireTimers();
   RunTasks();
   while (!disposed_.empty()) std::exchange(disposed_, {});
-}
-
-void Loop::SubmitAndWait() {
-  int result = 0;
-  if (!tasks_.empty() || !disposed_.empty()) {
-    result = io_uring_submit_and_get_events(&ring_);
-  } else if (timers_.empty()) {
-    result = io_uring_submit_and_wait(&ring_, 1);
-  } else {
-    const int64_t wait = std::max<int64_t>(Duration(timers_.begin()->first - Now()).count(), 0);
-    __kernel_timespec timeout{.tv_sec = wait / 1'000'000'000, .tv_nsec = wait % 1'000'000'000};
-    io_uring_cqe* first = nullptr;
-    result = io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr);
-  }
-  if (result < 0 && result != -EINTR && result != -ETIME && result != -EAGAIN && result != -EBUSY) {
-    Die(MessageOf(ErrnoError(-result, "io_uring")));
-  }
+  return busy;
 }
 
 void Loop::HandleResults() {

@@ -53,8 +53,10 @@ class Loop {
 
   // Waits for something to happen, and handles it.
   void Turn();
+  // A turn that does not wait. False if there was nothing to do.
+  bool Poll();
   // Whether only a timer could still happen.
-  bool idle() const { return operations_ == 0 && tasks_.empty() && disposed_.empty(); }
+  bool idle() const { return operations_ == 0 && !has_work(); }
 
   BufferPool& buffers() { return buffers_; }
 
@@ -64,13 +66,19 @@ class Loop {
 
   Loop() = default;
   io_uring_sqe* NextEntry();
-  void SubmitAndWait();
+  bool has_work() const { return !tasks_.empty() || !disposed_.empty(); }
+  bool Spin();
+  int SubmitAndWait();
+  bool Handle(int entered);
   void HandleResults();
   void FireTimers();
   void RunTasks();
 
   io_uring ring_{.ring_fd = -1};
   size_t operations_ = 0;
+  // How many waits are to pass without a spin, and how many will after the next spin that is in vain.
+  unsigned waits_before_spin_ = 0;
+  unsigned spin_penalty_ = 0;
   BufferPool buffers_;
   std::multimap<Instant, Timer*> timers_;
   std::vector<Task*> tasks_;

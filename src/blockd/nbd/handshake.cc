@@ -23,7 +23,8 @@ bool IsInfoRequest(Bytes data) {
 Handshake::Handshake(const Window& window)
     : geometry_(window.geometry()),
       export_flags_(kHasFlags | kTakesFlush | kTakesManyConnections |
-                    (window.read_only() ? kReadOnly : kTakesFua | kTakesTrim | kTakesWriteZeroes)) {
+                    (window.read_only() ? kReadOnly : kTakesFua | kTakesTrim | kTakesWriteZeroes)),
+      always_zero_(window.device()->always_zero()) {
   Write(Pack(kGreetingMagic, kOptionMagic, kServerFlags));
 }
 
@@ -67,6 +68,10 @@ void Handshake::Answer(uint32_t option, Bytes data) {
       if (!IsInfoRequest(data)) return Reply(option, kInvalid);
       if (option == kGo) phase_ = Phase::kAgreed;
       return Describe(option);
+    case kStructuredReplies:
+      if (!data.empty()) return Reply(option, kInvalid);
+      sends_holes_ = always_zero_;
+      return Reply(option, sends_holes_ ? kAck : kUnsupported);
     default:
       return Reply(option, kUnsupported);
   }

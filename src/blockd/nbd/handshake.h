@@ -19,6 +19,9 @@ class Handshake {
   StatusOr<size_t> Feed(Bytes input);
   std::vector<uint8_t> TakeOutput() { return std::exchange(output_, {}); }
   Phase phase() const { return phase_; }
+  // Whether reads are answered with "a hole" in place of data. That takes structured replies, which cost a
+  // client more work than simple ones, so we agree to them only for a device that is all one hole.
+  bool sends_holes() const { return sends_holes_; }
 
  private:
   void Answer(uint32_t option, Bytes data);
@@ -28,6 +31,8 @@ class Handshake {
 
   Geometry geometry_;
   uint16_t export_flags_;
+  bool always_zero_;
+  bool sends_holes_ = false;
   Phase phase_ = Phase::kClientFlags;
   uint32_t client_flags_ = 0;
   unsigned options_ = 0;

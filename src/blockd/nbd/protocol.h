@@ -13,16 +13,17 @@ inline constexpr uint64_t kOptionMagic = 0x49484156454f5054;    // "IHAVEOPT"
 inline constexpr uint64_t kOptionReplyMagic = 0x3e889045565a9;
 inline constexpr uint32_t kRequestMagic = 0x25609513;
 inline constexpr uint32_t kReplyMagic = 0x67446698;
+inline constexpr uint32_t kChunkMagic = 0x668e33ef;
 
 inline constexpr size_t kOptionHeaderBytes = 16;
 inline constexpr size_t kRequestBytes = 28;
-inline constexpr size_t kReplyBytes = 16;
+inline constexpr size_t kLongestReplyBytes = 32;
 // What a client may assume without asking.
 inline constexpr uint32_t kMaxPayloadBytes = 32U << 20U;
 
 enum HandshakeFlag : uint16_t { kFixedNewstyle = 1, kNoZeroes = 2 };
 
-enum Option : uint32_t { kExportName = 1, kAbort = 2, kList = 3, kInfo = 6, kGo = 7 };
+enum Option : uint32_t { kExportName = 1, kAbort = 2, kList = 3, kInfo = 6, kGo = 7, kStructuredReplies = 8 };
 
 enum OptionReply : uint32_t {
   kAck = 1,
@@ -47,6 +48,10 @@ enum ExportFlag : uint16_t {
 enum Command : uint16_t { kRead = 0, kWrite = 1, kDisconnect = 2, kFlush = 3, kTrim = 4, kWriteZeroes = 6 };
 
 enum CommandFlag : uint16_t { kFua = 1, kNoHole = 2 };
+
+// A structured reply is made of chunks.
+inline constexpr uint16_t kLastChunk = 1;
+enum ChunkType : uint16_t { kHoleChunk = 2, kErrorChunk = 0x8001 };
 
 enum Error : uint32_t { kNoError = 0, kNotPermitted = 1, kIoError = 5, kInvalidRequest = 22, kNoSpace = 28 };
 

@@ -87,7 +87,7 @@ void Session::Begin(const uint8_t* header) {
 
   const std::optional<Op> op = OpOf(command);
   const uint16_t known_flags = kFua | (command == kWriteZeroes ? kNoHole : 0);
-  const bool has_data = command == kRead || command == kWrite;
+  const bool has_data = command == kWrite || (command == kRead && !handshake_.sends_holes());
   Exchange& exchange = exchanges_.Take(*this);
   exchange.cookie = LoadBig<uint64_t>(header + 8);
   exchange.understood = op && (flags & ~known_flags) == 0 && (!has_data || length <= kMaxPayloadBytes);
@@ -114,10 +114,23 @@ void Session::Run(Exchange& exchange) {
 }
 
 void Session::Exchange::OnDone(int error) {
-  reply = Pack(kReplyMagic, WireError(error, io.op), cookie);
-  parts = {reply, error == 0 && io.op == Op::kRead ? Bytes(io.data, io.length) : Bytes()};
-  session.Send(*this);
+  const uint32_t code = WireError(error, io.op);
+  if (io.op != Op::kRead || !session.handshake_.sends_holes()) {
+    SendReply(Pack(kReplyMagic, code, cookie),
+              error == 0 && io.op == Op::kRead ? Bytes(io.data, io.length) : Bytes());
+  } else if (error == 0) {
+    SendReply(Pack(kChunkMagic, kLastChunk, kHoleChunk, cookie, uint32_t{12}, io.offset,
+                   static_cast<uint32_t>(io.length)));
+  } else {
+    SendReply(Pack(kChunkMagic, kLastChunk, kErrorChunk, cookie, uint32_t{6}, code, uint16_t{0}));
+  }
   session.Release();
+}
+
+void Session::Exchange::SendReply(Bytes header, Bytes data) {
+  std::copy(header.begin(), header.end(), reply.begin());
+  parts = {Bytes(reply.data(), header.size()), data};
+  session.Send(*this);
 }
 
 void Session::Exchange::OnSent() {

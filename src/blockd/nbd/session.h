@@ -25,13 +25,14 @@ class Session final : public Connection {
     explicit Exchange(Session& owner) : session(owner) {}
     void OnDone(int error) override;
     void OnSent() override;
+    void SendReply(Bytes header, Bytes data = {});
 
     Session& session;
     uint64_t cookie = 0;
     bool understood = false;
     Buffer buffer;
     uint32_t buffer_bytes = 0;
-    std::array<uint8_t, kReplyBytes> reply{};
+    std::array<uint8_t, kLongestReplyBytes> reply{};
   };
 
   size_t OnInput(Bytes input) override;
