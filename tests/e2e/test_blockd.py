@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from grpc import StatusCode
 
 from harness import BIN, nbd, run
-from harness.blockd import MIB, Blockd, fio, is_closed, nbd_uri, null, receive
+from harness.blockd import MIB, Blockd, assert_problem, fio, is_closed, nbd_uri, null, receive
 from harness.nbd import Nbd
 
 KEY = bytes(range(64))
@@ -33,16 +33,12 @@ def serve(blockd, **devices):
     return blockd.export(list(devices)[-1])
 
 
-def assert_problem(state, code, words):
-    assert (state.problem.code, words in state.problem.message) == (code.value[0], True), state
-
-
 @pytest.mark.parametrize("encrypted", [False, True])
 def test_fio_verifies_what_several_connections_wrote(blockd, encrypted):
     path = serve(blockd, disk=blockd.file("disk"), **({"secret": crypto("disk")} if encrypted else {}))
 
-    report = fio(path, "--rw=randwrite", "--bsrange=512-256k", "--iodepth=32", "--verify=crc32c", "--fsync=16",
-                 "--numjobs=4", "--size=4m", "--offset_increment=4m")
+    report = fio(path, "--rw=randwrite", "--bsrange=512-256k", "--iodepth=32", "--verify=crc32c",
+                 "--fsync=16", "--numjobs=4", "--size=4m", "--offset_increment=4m")
 
     assert report["read"]["io_bytes"] >= 16 * MIB
 
@@ -57,7 +53,8 @@ def test_qemu_img_copies_an_image_with_holes_in_and_out(blockd):
 
     assert (blockd.folder / "out").read_bytes() == image
     assert blockd.state().exports["secret"].counters.write_zeroes.bytes >= 10 * MIB
-    assert json.loads(run("qemu-img", "info", "--output=json", nbd_uri(path)).stdout)["virtual-size"] == 16 * MIB
+    info = json.loads(run("qemu-img", "info", "--output=json", nbd_uri(path)).stdout)
+    assert info["virtual-size"] == 16 * MIB
 
 
 def decrypt(mode, key, number, block):
@@ -130,9 +127,14 @@ def test_trimming_frees_space_and_zeros_keep_it_when_asked(blockd):
 
 
 def test_a_null_device_reads_as_zeros_whatever_was_written(blockd):
-    client = Nbd(serve(blockd, nothing=null()))
+    path = serve(blockd, nothing=null())
+    client = Nbd(path)
     client.write(0, b"x" * 4096)
+
     assert client.read(0, 4096) == bytes(4096)
+    # QEMU asks for structured replies, and so is told of a hole.
+    run("qemu-io", "-f", "raw", "-c", "write -P 1 0 1M", "-c", "read -P 0 512 1M", nbd_uri(path))
+    assert blockd.state().exports["nothing"].counters.read.bytes == MIB + 4096
 
 
 def test_a_client_that_sends_more_than_may_be_under_way_gets_every_answer(blockd):
@@ -231,8 +233,8 @@ def test_what_is_wrong_is_named_and_the_rest_is_served(blockd):
         "pipe": ({"file": {"path": str(blockd.folder / "pipe")}}, invalid, "neither a file nor"),
         "empty": (blockd.file("empty", 100), invalid, "not even one block"),
         "long": (blockd.file("long", MIB, size_bytes=2 * MIB), invalid, "there are only 1048576"),
-        "own": ({"file": {"path": str(blockd.folder / "link"), "forbidden_folder": str(blockd.folder / "state")}},
-                invalid, "own state"),
+        "own": ({"file": {"path": str(blockd.folder / "link"),
+                          "forbidden_folder": str(blockd.folder / "state")}}, invalid, "own state"),
     }
 
     path = serve(blockd, **{name: case[0] for name, case in cases.items()}, good=null())
@@ -262,7 +264,8 @@ def test_a_killed_process_is_replaced_by_sending_the_configuration_again(blockd)
     path = serve(blockd, disk=blockd.file("disk"), secret=crypto("disk"))
     client = Nbd(path)
     client.write(0, b"x" * 512)
-    assert "another tutti-blockd" in run(BIN / "tutti-blockd", "--control", blockd.control, check=False).stderr
+    second = run(BIN / "tutti-blockd", "--control", blockd.control, check=False)
+    assert "another tutti-blockd" in second.stderr
 
     blockd.kill()
     blockd.start()

@@ -36,6 +36,10 @@ def is_closed(connection: socket.socket) -> bool:
         return True
 
 
+def assert_problem(state: Any, code: Any, words: str) -> None:
+    assert (state.problem.code, words in state.problem.message) == (code.value[0], True), state
+
+
 def null(size: int = 64 * MIB, block_size: int = 512) -> dict[str, Any]:
     return {"null": {"block_size": block_size, "size_bytes": size}}
 
