@@ -55,6 +55,18 @@ function(tutti_test_library name)
   _tutti_configure(${name} precompiled_tests)
 endfunction()
 
+# tutti_fuzzer(NAME DEPENDENCY...): main.cc, as bin/NAME. Without libFuzzer it is only compiled, and so linted.
+function(tutti_fuzzer name)
+  if(TUTTI_FUZZERS)
+    add_executable(${name} main.cc)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT main.cc)
+  endif()
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  _tutti_configure(${name} precompiled)
+endfunction()
+
 function(_tutti_precompile name)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/${name}.cc CONTENT "")
   add_library(${name} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/${name}.cc)

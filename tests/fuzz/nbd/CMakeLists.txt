@@ -1,0 +1,1 @@
+tutti_fuzzer(nbd_fuzzer blockd_nbd fuzz_support)

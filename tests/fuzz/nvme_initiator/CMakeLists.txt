@@ -1,0 +1,1 @@
+tutti_fuzzer(nvme_initiator_fuzzer blockd_nvme_initiator fuzz_support)

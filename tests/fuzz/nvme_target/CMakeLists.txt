@@ -1,0 +1,1 @@
+tutti_fuzzer(nvme_target_fuzzer blockd_nvme_target fuzz_support)
