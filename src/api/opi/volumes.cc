@@ -33,17 +33,17 @@ class AioTranslator final : public TypedTranslator<wire::AioController, v1::Bloc
       : TypedTranslator({.service = "AioControllerService",
                          .noun = "AIO volume",
                          .type = v1::BlockDeviceSpec::FILE,
-                         .field_names = {{"file", "filename"}}}) {}
+                         .field_names = {{"path", "filename"}}}) {}
 
  private:
   Status FillSpec(core::Transaction& /*txn*/, const wire::AioController& object, Spec& spec) const override {
-    if (!object.filename().empty()) spec.set_file(object.filename());
+    if (!object.filename().empty()) spec.set_path(object.filename());
     return FillBackEnd(object, spec);
   }
 
   Status ShowAs(core::Reader& /*reader*/, const v1::BlockDevice& native,
                 wire::AioController& object) const override {
-    object.set_filename(native.spec().file());
+    object.set_filename(native.spec().path());
     return ShowBackEnd(native, object);
   }
 };

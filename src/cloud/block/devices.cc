@@ -24,7 +24,7 @@ constexpr int kDeepestStack = 8;
 bool IsSystem(const core::Caller& caller) { return caller.name == core::Caller::System().name; }
 
 DeviceSpec::Type InferDeviceType(const DeviceSpec& spec) {
-  if (!spec.file().empty()) return DeviceSpec::FILE;
+  if (!spec.path().empty()) return DeviceSpec::FILE;
   if (!spec.volume().empty()) return DeviceSpec::VOLUME;
   return spec.base().empty() ? DeviceSpec::NULL_DEVICE : DeviceSpec::CRYPTO;
 }
@@ -38,16 +38,16 @@ Status PrepareNull(DeviceSpec& spec) {
 
 Status PrepareFile(DeviceChange& change, const FileResolver& resolve_file) {
   const DeviceSpec& spec = change.after.spec();
-  RETURN_IF_ERROR(CheckOnlyFields(spec, "uuid transient file block_size size_bytes", "a device on a file"));
-  if (spec.file().empty()) return InvalidArgument("spec.file is missing");
-  if (change.before != nullptr && change.before->spec().file() == spec.file()) return OkStatus();
+  RETURN_IF_ERROR(CheckOnlyFields(spec, "uuid transient path block_size size_bytes", "a device on a file"));
+  if (spec.path().empty()) return InvalidArgument("spec.path is missing");
+  if (change.before != nullptr && change.before->spec().path() == spec.path()) return OkStatus();
   ASSIGN_OR_RETURN(const std::vector<v1::Pool> pools, change.txn.ListAll<v1::Pool>());
   std::vector<std::string> folders;
   for (const v1::Pool& pool : pools) {
     if (!pool.status().directory().empty()) folders.push_back(pool.status().directory());
   }
   ASSIGN_OR_RETURN(*change.after.mutable_status()->mutable_path(),
-                   Annotate(resolve_file(spec.file(), folders), "spec.file"));
+                   Annotate(resolve_file(spec.path(), folders), "spec.path"));
   return OkStatus();
 }
 
@@ -123,7 +123,7 @@ std::vector<core::Index> DeviceIndexes(const v1::BlockDevice& device, const core
   if (spec.type() == DeviceSpec::REMOTE) indexes.push_back({kDeviceRemoteIndex, spec.remote_nqn(), {}});
   if (spec.type() == DeviceSpec::FILE) {
     indexes.push_back({"block-device.file", HexEncode(Sha256(device.status().path())),
-                       FailedPrecondition("the file {} is already in use", Quote(spec.file()))});
+                       FailedPrecondition("the file {} is already in use", Quote(spec.path()))});
   }
   return indexes;
 }
