@@ -36,7 +36,7 @@ class Server:
         return self.daemon.cli("server", "ssh", self.name, "--", command).stdout.strip()
 
     def disks(self):
-        return self.run("ls /dev/tutti").split()
+        return self.run("ls -1 /dev/tutti").split()
 
     def volume(self, action, **fields):
         return self.hcc().VolumeHandler(volume={"action": action, "serverUUID": self.uuid, **fields}).volume
@@ -66,7 +66,8 @@ def test_the_node_runs_from_its_lun_and_knows_its_place(server):
     luns = {lun.useType: lun.Order for lun in reply.lun}
 
     assert server.run("cat /sys/class/iscsi_session/*/targetname") == reply.targetName
-    root_disk = server.run("readlink -f /sys/dev/block/$(mountpoint -d /)")
+    device = int(server.run("stat -c %d /"))
+    root_disk = server.run(f"readlink -f /sys/dev/block/{os.major(device)}:{os.minor(device)}")
     assert f":0:0:{luns['os']}/block/" in root_disk
     assert server.disks() == [f"lun{luns['data']}"] and server.run("ls /sys/block | grep -c sd") == "2"
     assert server.run("test -d /sys/firmware/efi && cat /etc/tutti/role") == "leader"
@@ -90,7 +91,8 @@ def test_a_volume_is_made_unmounted_mounted_grown_and_deleted_under_the_running_
 
     assert server.volume("update", UUID=made.UUID, size="2").size == "2"
     folder = f"/sys/block/$(basename $(readlink /dev/tutti/{disk}))"
-    assert int(server.run(f"echo 1 > {folder}/device/rescan; cat {folder}/size")) * 512 == 2 * GIB
+    rescan = f"echo 1 > {folder}/device/rescan; cat {folder}/size"
+    wait_until(lambda: int(server.run(rescan)) * 512 == 2 * GIB, "the node to see the new size")
 
     server.volume("delete", UUID=made.UUID, useType="data")
     wait_until(lambda: server.disks() == before, "the disk to go")
@@ -148,21 +150,22 @@ def test_vnc_shows_the_console_and_types_on_it(server):
         bits, name_length = struct.unpack(">4xB15xI", screen.receive(24))
         screen.receive(name_length)
 
-        def first_character():
-            screen.send(struct.pack(">BB4H", 3, 0, 0, 0, 8, 16))
+        def watched_cell():
+            """The second of line 10, away from the mouse pointer and the cursor."""
+            screen.send(struct.pack(">BB4H", 3, 0, 8, 9 * 16, 8, 16))
             pixels = b""
             for _ in range(struct.unpack(">2xH", screen.receive(4))[0]):
                 width, height = struct.unpack(">4xHH4x", screen.receive(12))
                 pixels += screen.receive(width * height * bits // 8)
             return pixels
 
-        server.run(r"printf '\033[2J\033[H' > /dev/tty1")
-        wait_until(lambda: not any(first_character()), "the screen to be blank")
+        server.run(r"printf '\033[2J\033[10H' > /dev/tty1")
+        wait_until(lambda: not any(watched_cell()), "the screen to be blank")
         for key in b"zq":
             screen.send(struct.pack(">BB2xI", 4, 1, key) + struct.pack(">BB2xI", 4, 0, key))
 
         wait_until(lambda: "zq" in server.run("cat /dev/vcs1"), "the keys to reach the console")
-        wait_until(lambda: any(first_character()), "the screen to show them")
+        wait_until(lambda: any(watched_cell()), "the screen to show them")
 
 
 def test_the_power_button_shuts_the_node_down(server):

@@ -8,6 +8,7 @@
 #include "base/crypto.h"
 #include "base/strings.h"
 #include "cloud/storage/attachment.h"
+#include "tutti/records/iscsi.pb.h"
 #include "tutti/v1/network.pb.h"
 #include "tutti/v1/storage.pb.h"
 
@@ -55,7 +56,9 @@ Status CheckInitiators(const v1::IscsiTargetSpec& spec) {
   return OkStatus();
 }
 
-Status NumberLuns(v1::IscsiTargetSpec& spec) {
+// Numbers go round. A node that still used a LUN that was taken away would write to the next volume to get
+// it.
+Status NumberLuns(v1::IscsiTargetSpec& spec, core::PrivatePart& private_part) {
   std::set<int> taken;
   for (const v1::Lun& lun : spec.luns()) {
     if (lun.number() < 0 || lun.number() > kHighestLun) {
@@ -65,12 +68,14 @@ Status NumberLuns(v1::IscsiTargetSpec& spec) {
       return InvalidArgument("LUN {} is listed twice", lun.number());
     }
   }
-  int next = 1;
+  auto record = private_part.As<records::IscsiTargetRecord>();
   for (v1::Lun& lun : *spec.mutable_luns()) {
-    if (lun.number() != 0) continue;
-    while (taken.contains(next)) ++next;
-    lun.set_number(next++);
+    while (lun.number() == 0) {
+      record.set_last_lun(record.last_lun() % kHighestLun + 1);
+      if (taken.insert(record.last_lun()).second) lun.set_number(record.last_lun());
+    }
   }
+  private_part.Set(record);
   return OkStatus();
 }
 
@@ -115,7 +120,7 @@ Status PrepareTarget(core::Change<v1::IscsiTarget>& change) {
   RETURN_IF_ERROR(CompleteSecret(spec));
   RETURN_IF_ERROR(CheckInitiators(spec));
   RETURN_IF_ERROR(CheckVolumes(change.txn, change.after));
-  RETURN_IF_ERROR(NumberLuns(spec));
+  RETURN_IF_ERROR(NumberLuns(spec, change.private_part));
   return change.before == nullptr ? PlaceOnNetwork(change.txn, change.after) : OkStatus();
 }
 

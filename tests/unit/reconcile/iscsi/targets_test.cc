@@ -147,6 +147,20 @@ TEST(IscsiTargets, ServeTheOtherLunsAgainWhileOneWaitsForItsContents) {
   EXPECT_EQ(Must(cloud.Get<v1::IscsiTarget>(rig.key)).status().phase(), v1::CREATING);
 }
 
+TEST(IscsiTargets, DoNotGiveAFreedNumberToTheNextVolume) {
+  TestCloud cloud;
+  TargetRig rig(cloud);
+  rig.AddVolume("a");
+  rig.AddVolume("b");
+  Must(cloud.Create(TargetRig::Target({"a"})));
+
+  const auto replace = [](v1::IscsiTarget& target) {
+    *target.mutable_spec()->mutable_luns() = TargetRig::Target({"b"}).spec().luns();
+  };
+
+  EXPECT_EQ(Must(cloud.Update<v1::IscsiTarget>(rig.key, replace)).spec().luns(0).number(), 2);
+}
+
 TEST(IscsiTargets, FailWithTheCureWhenTgtIsMissing) {
   TestCloud cloud;
   TargetRig rig(cloud);
