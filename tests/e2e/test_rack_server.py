@@ -11,6 +11,7 @@ import pytest
 
 from harness import image_file, run, wait_until
 from harness.hcc import Hcc
+from harness.monitoring import next_row
 from harness.servers import (await_status, create_server, create_subnet, delete_server, held_nodes,
                              kill_at_steps, nodes_of, register_node, vnc_socket)
 from harness.tenants import enrol
@@ -74,7 +75,8 @@ DATA_DISK = f"grep -lx {DATA_SECTORS} /sys/block/sd*/size | sed 's|/sys/block|/d
 
 @pytest.fixture(scope="module")
 def big(rack, outside, start_shared_daemon):
-    flags = ["--provisioning-interface", rack.bridge, "--uplink", "nat", "--server-check-interval", "2s"]
+    flags = ["--provisioning-interface", rack.bridge, "--uplink", "nat", "--server-check-interval", "2s",
+             "--metrics-interval", "3s"]
     return Big(start_shared_daemon(*flags), rack, outside)
 
 
@@ -93,6 +95,22 @@ def test_a_process_started_over_ssh_is_in_the_task_list(big):
     pid = int(big.on_leader("sleep 4242 < /dev/null > /dev/null 2>&1 & echo $!"))
     tasks = json.loads(Hcc(big.daemon.api, server=big.uuid).GetTaskList(sort_by="pid").result)["task_list"]
     assert [task["cmdline"] for task in tasks if task["pid"] == pid] == ["sleep 4242"]
+
+
+def test_the_leaders_figures_show_in_telegraph(big):
+    def ask(metric, fields, **more):
+        return next_row(big.daemon.api, big.uuid, metric, fields, **more)
+
+    kibibytes = int(big.on_leader("awk '/^MemTotal:/ { print $2 }' /proc/meminfo"))
+    total, used, available = ask("mem", "total,used_percent,available_percent", aggregateFn=",,")
+    assert total == kibibytes << 10 and used > 0 and used + available == pytest.approx(100)
+    wait_until(lambda: ask("cpu", "usage_idle")[0] > 50, "the leader to be idle")
+    pid = big.on_leader("sh -c 'while :; do :; done' < /dev/null > /dev/null 2>&1 & echo $!")
+    wait_until(lambda: ask("cpu", "usage_user,usage_system")[0] > 50, "the loop to show")
+    big.on_leader(f"kill {pid}")
+    (load,) = big.daemon.cli_json("top")
+    assert (load["kind"], load["name"], load["memory_bytes"]) == ("server", "big", str(total))
+    assert {"written_bytes_per_second", "sent_bytes_per_second"} <= set(load)
 
 
 def test_a_file_on_one_root_is_not_on_the_other(big):
