@@ -8,6 +8,8 @@ namespace {
 
 // A smaller rest of a payload goes through the input buffer: copying it costs less than a receive of its own.
 constexpr size_t kDirectReceiveBytes = size_t{16} << 10U;
+// Two are not enough: an NVMe read is answered by its data and then its response.
+constexpr size_t kBurstMessages = 3;
 constexpr size_t kMaxSendVectors = 512;
 // How long a peer that is being dismissed may take to read its last messages.
 constexpr Duration kFarewellTimeout = 30s;
@@ -108,6 +110,7 @@ void Connection::OnReceived(int result) {
 }
 
 void Connection::DeliverInput() {
+  size_t messages = 0;
   while (!closed_ && !finishing_) {
     const Bytes input(input_.get() + input_begin_, input_end_ - input_begin_);
     if (payload_) {
@@ -122,6 +125,7 @@ void Connection::DeliverInput() {
       const size_t used = input.empty() ? 0 : OnInput(input);
       if (used == 0) break;
       input_begin_ += used;
+      if (++messages == kBurstMessages) loop_.NoteBurst();
     }
   }
   Receive();

@@ -11,6 +11,9 @@ namespace tutti::blockd {
 namespace {
 
 constexpr unsigned kRingEntries = 1024;
+constexpr Duration kNapTime = 30us;
+constexpr unsigned kNapsAfterBurst = 8;
+constexpr unsigned kResultsThatEndNap = 64;
 constexpr Duration kSpinTime = 50us;
 constexpr unsigned kMaxSpinPenalty = 256;
 
@@ -50,10 +53,17 @@ void Loop::Cancel(OnResult& on_result) {
 void Loop::Turn() {
   if (has_work()) {
     Poll();
+  } else if (naps_left_ > 0) {
+    --naps_left_;
+    Handle(SubmitAndWait(kResultsThatEndNap, kNapTime));
   } else if (!Spin()) {
     Handle(SubmitAndWait());
   }
 }
+
+// We are faster than a client, so left alone we would take its requests one by one, and each would cost both
+// sides a wake-up and a packet. One that keeps many under way does better if we nap and then take several.
+void Loop::NoteBurst() { naps_left_ = kNapsAfterBurst; }
 
 // A client that has to wake us pays more for that than for its request, so we look for work a moment longer
 // before we sleep. Where that is in vain, as on an idle or crowded machine, we soon all but stop.
@@ -76,10 +86,14 @@ bool Loop::Poll() { return Handle(io_uring_submit_and_get_events(&ring_)); }
 
 int Loop::SubmitAndWait() {
   if (timers_.empty()) return io_uring_submit_and_wait(&ring_, 1);
-  const int64_t wait = std::max<int64_t>(Duration(timers_.begin()->first - Now()).count(), 0);
-  __kernel_timespec timeout{.tv_sec = wait / 1'000'000'000, .tv_nsec = wait % 1'000'000'000};
+  return SubmitAndWait(1, timers_.begin()->first - Now());
+}
+
+int Loop::SubmitAndWait(unsigned results, Duration timeout) {
+  const int64_t nanoseconds = std::max<int64_t>(timeout.count(), 0);
+  __kernel_timespec limit{.tv_sec = nanoseconds / 1'000'000'000, .tv_nsec = nanoseconds % 1'000'000'000};
   io_uring_cqe* first = nullptr;
-  return io_uring_submit_and_wait_timeout(&ring_, &first, 1, &timeout, nullptr);
+  return io_uring_submit_and_wait_timeout(&ring_, &first, results, &limit, nullptr);
 }
 
 // Takes the result of entering the kernel.

@@ -55,6 +55,8 @@ class Loop {
   void Turn();
   // A turn that does not wait. False if there was nothing to do.
   bool Poll();
+  // Says that a peer has sent several messages without waiting for us, so the next few turns may gather more.
+  void NoteBurst();
   // Whether only a timer could still happen.
   bool idle() const { return operations_ == 0 && !has_work(); }
 
@@ -69,6 +71,7 @@ class Loop {
   bool has_work() const { return !tasks_.empty() || !disposed_.empty(); }
   bool Spin();
   int SubmitAndWait();
+  int SubmitAndWait(unsigned results, Duration timeout);
   bool Handle(int entered);
   void HandleResults();
   void FireTimers();
@@ -76,6 +79,7 @@ class Loop {
 
   io_uring ring_{.ring_fd = -1};
   size_t operations_ = 0;
+  unsigned naps_left_ = 0;
   // How many waits are to pass without a spin, and how many will after the next spin that is in vain.
   unsigned waits_before_spin_ = 0;
   unsigned spin_penalty_ = 0;
