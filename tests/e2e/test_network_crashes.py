@@ -34,6 +34,13 @@ def insist(daemon, request, is_done):
     wait_until(attempt, "a request to take effect")
 
 
+def request_deletion(api, kind):
+    """Only once: a second request would race with the deletion itself."""
+    resource = api.find(kind, "it")
+    if resource and not resource.metadata.HasField("delete_time"):
+        api.delete(kind, "it", wait=False)
+
+
 def live_a_life(daemon, outside):
     api = daemon.api
     made = {}
@@ -49,7 +56,7 @@ def live_a_life(daemon, outside):
             answer(outside, outside.host_address, made["port-forward"].spec.external_port) == outside.address
         )
     for kind, _ in reversed(RESOURCES):
-        insist(daemon, lambda: api.delete(kind, "it"), lambda: api.find(kind, "it") is None)
+        insist(daemon, lambda: request_deletion(api, kind), lambda: api.find(kind, "it") is None)
     for listing in "link", "route", "neighbour show proxy":
         shown = run("ip", *listing.split()).stdout
         assert " tt" not in shown and "proxy" not in shown
