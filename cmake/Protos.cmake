@@ -19,6 +19,9 @@ foreach(file IN LISTS proto_files)
   list(APPEND proto_sources ${stem}.cc)
 endforeach()
 add_custom_target(proto_headers DEPENDS ${proto_sources})
+# All that a linter needs to be built. The tests add their own.
+add_custom_target(generated_headers)
+add_dependencies(generated_headers proto_headers)
 
 add_library(protos STATIC ${proto_sources})
 add_dependencies(protos proto_headers)

@@ -38,7 +38,7 @@ class IpAddress {
   IpAddress Plus(int64_t offset) const;
   std::string ToString() const;
 
-  auto operator<=>(const IpAddress&) const = default;
+  auto operator<=>(const IpAddress&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs.
 
  private:
   bool v6_ = false;
@@ -66,7 +66,7 @@ class Cidr {
   bool Overlaps(const Cidr& other) const { return Contains(other) || other.Contains(*this); }
   std::string ToString() const;
 
-  auto operator<=>(const Cidr&) const = default;
+  auto operator<=>(const Cidr&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs.
 
  private:
   IpAddress first_;
@@ -82,7 +82,7 @@ struct MacAddress {
   // Lower case, with colons.
   std::string ToString() const;
 
-  auto operator<=>(const MacAddress&) const = default;
+  auto operator<=>(const MacAddress&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs.
 
   std::array<uint8_t, 6> bytes{};
 };

@@ -8,7 +8,10 @@ namespace {
 store::Txn ToTxn(const std::map<std::string, store::Revision>& reads, Batch::Writes writes) {
   store::Txn txn;
   for (const auto& [key, revision] : reads) txn.comparisons.push_back({key, revision});
-  for (auto& [key, value] : writes) txn.writes.push_back({key, std::move(value)});
+  while (!writes.empty()) {
+    auto write = writes.extract(writes.begin());
+    txn.writes.push_back({std::move(write.key()), std::move(write.mapped())});
+  }
   return txn;
 }
 

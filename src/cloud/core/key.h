@@ -29,7 +29,7 @@ struct Key {
   // "volume default/data" or "pool fast", for messages.
   std::string ToString() const;
 
-  auto operator<=>(const Key&) const = default;
+  auto operator<=>(const Key&) const = default;  // NOLINT(modernize-use-nullptr): clang-tidy 14 errs.
 
   std::string kind;
   std::string project;

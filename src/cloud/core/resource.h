@@ -64,7 +64,7 @@ class Resource {
 
   // The five fields that every status starts with.
   records::CommonStatus status() const;
-  void set_status(const records::CommonStatus& status);
+  void set_status(const records::CommonStatus& common);
 
   PrivatePart private_part;
   // The engine's own fields of the record; `resource` and `private_part` are left empty in it.

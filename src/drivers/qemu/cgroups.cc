@@ -26,7 +26,7 @@ Path OwnVersion1Cgroup(const Path& root, std::string_view membership, const char
   for (const std::string& line : Split(membership, '\n')) {
     const std::vector<std::string> fields = Split(line, ':');
     if (fields.size() < 3 || !HasWord(Split(fields[1], ','), controller)) continue;
-    const Path own = root / controller / Path(line.substr(line.find('/'))).relative_path();
+    Path own = root / controller / Path(line.substr(line.find('/'))).relative_path();
     if (IsWritable(own / "tasks")) return own;
     // A container has its own cgroup mounted as the root.
     if (IsWritable(root / controller / "tasks")) return root / controller;

@@ -108,7 +108,7 @@ StatusOr<bool> DiskWorker::Inspect(Pass& pass, const std::string& layer_id, cons
 
 StatusOr<bool> DiskWorker::CopyInBackground(Pass& pass, const std::vector<storage::Layer>& copies) const {
   for (const storage::Layer& copy : copies) {
-    const StatusOr<bool> written = WriteLayer(pass, disks_, copy);
+    StatusOr<bool> written = WriteLayer(pass, disks_, copy);
     if (written.ok() && !*written) continue;
     if (!IsFinal(written.status())) return written;
     LogIfError(written.status(), "copying " + pass.key().ToString());
