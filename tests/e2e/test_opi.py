@@ -12,6 +12,7 @@ from harness.nbd import FLUSH, TRIM, Nbd
 from harness.opi import Opi, blockd_pids, sparse_file
 from harness.rest import Rest
 from harness.tenants import enrol
+from test_blockd import decrypt
 
 MIB = 1 << 20
 KEY = bytes(range(64))
@@ -87,6 +88,15 @@ def test_crypto_over_a_file_carries_data_through_restarts_of_both_processes(daem
     stored = [path.read_bytes() for path in daemon.data_dir.rglob("*") if path.is_file()]
     for text in [*(item.SerializeToString() for item in shown), *stored, daemon.log().encode()]:
         assert KEY[32:] not in text and KEY.hex().encode() not in text
+
+
+@pytest.mark.parametrize("mode, bits", [(mode, bits) for mode in ("CBC", "XTS") for bits in (128, 192, 256)])
+def test_each_cipher_is_the_one_that_it_names(shared_daemon, opi, tmp_path, mode, bits):
+    key, plain = KEY[:bits // (8 if mode == "CBC" else 4)], bytes(range(256)) * 16
+    opi.aio.create("file", filename=sparse_file(tmp_path / "disk", MIB), block_size=4096)
+    opi.crypto.create("safe", volume_id="file", cipher=f"CRYPTO_TYPE_AES_{mode}_{bits}", key=key)
+    Nbd(serve(shared_daemon, "safe")).write(3 * 4096, plain)
+    assert decrypt(mode, key, 3, (tmp_path / "disk").read_bytes()[3 * 4096:4 * 4096]) == plain
 
 
 def test_a_file_that_is_missing_after_a_reboot_fails_its_device_until_it_is_back(daemon, tmp_path):
@@ -171,6 +181,7 @@ def test_a_stack_refuses_what_would_harm_its_data(shared_daemon, opi, tmp_path):
         with refused("FAILED_PRECONDITION", "in use by"):
             objects.delete(name)
     opi.crypto.update("outer", key=KEY[:24])
+    opi.api.AioControllerUpdate(device=opi.aio.get("file"))
     assert client.read(0, 512) == b"kept" * 128
 
     shared_daemon.api.delete("export", "outer-nbd")

@@ -13,6 +13,7 @@ from harness import refused, wait_until
 from harness.blockd import MIB, Blockd
 from harness.client import Client
 from harness.daemon import free_address
+from harness.linux_peer import HOST_IPV4, LinuxPeer
 from harness.nbd import Nbd
 from harness.opi import PACKAGE, Opi, blockd_pids, keyed, sparse_file
 
@@ -208,3 +209,26 @@ def test_a_subsystem_is_served_over_tcp_to_the_hosts_allowed(server, opi, peer, 
     server.api.update("export", "sub", hosts=[HOST + "-other"])
     wait_until(lambda: not opi.controller.get("ctl").status.active, "the host to be cut off")
     wait_until(lambda: opi.namespace.get("ns").status.pci_oper_state == 2, "the namespace to be offline")
+
+
+def test_linux_discovers_a_subsystem_and_sees_a_namespace_that_is_added_live(start_daemon):
+    opi = Opi(start_daemon("--nvme-tcp-listen", "0.0.0.0:4420", "--nvme-tcp-host", HOST).api)
+    opi.subsystem.create("sub", nqn=NQN, serial_number="SN-1", model_number="Model 1", max_namespaces=9)
+    opi.controller.create("ctl", subsystem_id="sub", nvme_controller_id=17, max_nsq=1000)
+    opi.null.create("void")
+    target = f"-t tcp -a {HOST_IPV4} -s 4420 --hostnqn {HOST} --hostid 11111111-2222-4333-8444-555555555555"
+
+    with contextlib.closing(LinuxPeer()) as linux:
+        assert NQN in linux.run(f"nvme discover {target}")
+        linux.run(f"nvme connect {target} -n {NQN}")
+        controller = json.loads(linux.run("nvme id-ctrl /dev/nvme0 -o json"))
+        assert [str(controller[field]).strip() for field in ("subnqn", "sn", "mn", "cntlid", "nn", "fr")] == [
+            NQN, "SN-1", "Model 1", "17", "9", opi.subsystem.get("sub").status.firmware_revision]
+
+        opi.namespace.create("ns", subsystem_id="sub", volume_id="void", host_nsid=4, nguid=NGUID,
+                             block_size=4096, optimal_write_size=65536, pref_write_granularity=16384)
+        wait_until(lambda: linux.attempt("test -e /sys/block/nvme0n1/nguid")[0], "the namespace")
+        facts = linux.run("cd /sys/block/nvme0n1; cat nsid nguid queue/minimum_io_size queue/optimal_io_size")
+        assert facts.replace("-", "").split() == ["4", NGUID, "16384", "65536"]
+        opi.namespace.delete("ns")
+        wait_until(lambda: not linux.attempt("test -e /sys/block/nvme0n1")[0], "the namespace to go")
