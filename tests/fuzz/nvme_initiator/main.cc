@@ -1,6 +1,5 @@
 // The input is all that a target sends to our initiator: in parts that "NEXT" separates, each after a
 // byte that chooses its queue. Once the controller is up, the initiator reads and writes.
-#include <algorithm>
 #include <deque>
 
 #include "base/log.h"
@@ -29,7 +28,6 @@ struct Transfer final : nvme::HostCommand {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  constexpr std::string_view kNext = "NEXT";
   Bytes input(data, size);
   const size_t piece = fuzz::TakePieceSize(input);
   if (input.empty()) return 0;
@@ -55,9 +53,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   while (!input.empty()) {
     fuzz::Wire& wire = wires[input[0] % wires.size()];
     input = input.subspan(1);
-    const size_t end = std::search(input.begin(), input.end(), kNext.begin(), kNext.end()) - input.begin();
-    wire.Feed(input.first(end), piece);
-    input = input.subspan(std::min(end + kNext.size(), input.size()));
+    wire.Feed(fuzz::TakePart(input), piece);
   }
   association.reset();
   fuzz::Drain();

@@ -1,5 +1,4 @@
 // The input is all that a host sends to our target: on one connection, and after each "NEXT" on another.
-#include <algorithm>
 #include <deque>
 
 #include "blockd/nvme/target/target_queue.h"
@@ -8,7 +7,6 @@
 using namespace tutti::blockd;  // NOLINT(google-build-using-namespace)
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  constexpr std::string_view kNext = "NEXT";
   constexpr size_t kMaxConnections = 4;
   Bytes input(data, size);
   const size_t piece = fuzz::TakePieceSize(input);
@@ -22,11 +20,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
 
   std::deque<fuzz::Wire> wires;
   while (!input.empty() && wires.size() < kMaxConnections) {
-    const size_t end = std::search(input.begin(), input.end(), kNext.begin(), kNext.end()) - input.begin();
     Connection::Open<nvme::TargetQueue>(fuzz::TheLoop(), wires.emplace_back().TakeFarEnd(), directory,
                                         [](nvme::TargetQueue&, const tutti::Status&) {});
-    wires.back().Feed(input.first(end), piece);
-    input = input.subspan(std::min(end + kNext.size(), input.size()));
+    wires.back().Feed(fuzz::TakePart(input), piece);
   }
   directory.Put(subsystem, {.allowed_hosts = {"nqn.host"}});  // An event, for a host that waits for one.
   fuzz::Settle();

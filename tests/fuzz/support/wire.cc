@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "base/log.h"
 
@@ -88,6 +89,17 @@ size_t TakePieceSize(Bytes& input) {
   const size_t choice = input[0];
   input = input.subspan(1);
   return choice == 0 ? input.size() : std::max(choice, input.size() / 32);
+}
+
+Bytes TakePart(Bytes& input) {
+  constexpr std::string_view kNext = "NEXT";
+  if (input.empty()) return {};
+  const auto* found =
+      static_cast<const uint8_t*>(memmem(input.data(), input.size(), kNext.data(), kNext.size()));
+  if (found == nullptr) return std::exchange(input, {});
+  const Bytes part(input.data(), found);
+  input = input.subspan(part.size() + kNext.size());
+  return part;
 }
 
 }  // namespace tutti::blockd::fuzz

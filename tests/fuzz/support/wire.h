@@ -38,4 +38,7 @@ class Wire {
 // Takes the first byte of a fuzzer's input as the size of the pieces in which the rest arrives.
 size_t TakePieceSize(Bytes& input);
 
+// Takes what comes before the next "NEXT", and drops that word.
+Bytes TakePart(Bytes& input);
+
 }  // namespace tutti::blockd::fuzz
