@@ -21,7 +21,7 @@ struct Sums {
   int64_t cores = 0;
   int64_t gib = 0;
 
-  auto operator<=>(const Sums&) const = default;
+  auto operator<=>(const Sums&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 int64_t RoundUp(int64_t amount, int64_t step) { return (amount + step - 1) / step * step; }

@@ -5,16 +5,28 @@
 #include "cloud/metal/indexes.h"
 
 namespace tutti::metal {
+namespace {
+
+bool HasFailedForItsBmc(const v1::Node& node, const records::NodePart& part) {
+  return !part.failure().empty() && part.failure() == node.status().bmc_error();
+}
+
+}  // namespace
 
 void TakeReading(const Reading& reading, Time now, v1::Node& node, records::NodePart& part) {
   v1::NodeStatus& status = *node.mutable_status();
-  if (!status.bmc_error().empty() && status.bmc_error() == part.failure()) part.clear_failure();
+  if (HasFailedForItsBmc(node, part)) part.clear_failure();
   status.clear_bmc_error();
   const v1::Node::Power power = reading.on ? v1::Node::ON : v1::Node::OFF;
   if (power != status.power()) *status.mutable_power_time() = core::ToTimestamp(now);
   status.set_power(power);
   *status.mutable_bmc() = reading.bmc;
   if (reading.surveyed) part.set_surveyed(true);
+}
+
+void TakeBmcError(const Status& error, v1::Node& node, records::NodePart& part) {
+  if (HasFailedForItsBmc(node, part)) part.set_failure(MessageOf(error));
+  node.mutable_status()->set_bmc_error(MessageOf(error));
 }
 
 Status TakeHardware(core::Reader& reader, const v1::Hardware& hardware, v1::Node& node) {

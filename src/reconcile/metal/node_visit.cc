@@ -31,7 +31,7 @@ class ErrandRecorder {
  private:
   void RecordReading() {
     const std::optional<metal::Reading>& reading = work_.result.reading;
-    if (!reading) return node_.mutable_status()->set_bmc_error(MessageOf(outcome_));
+    if (!reading) return metal::TakeBmcError(outcome_, node_, part_);
     metal::TakeReading(*reading, txn_.now(), node_, part_);
     if (reading->hardware) outcome_.Update(metal::TakeHardware(txn_, *reading->hardware, node_));
     if (work_.errand.action == v1::Node::RESET && outcome_.ok()) {

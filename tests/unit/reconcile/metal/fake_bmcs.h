@@ -39,7 +39,7 @@ class FakeBmcs final : public bmc::Connector, public agent::Agents {
     while (Look(host).hangs) {
       if (!cancel.SleepFor(20ms)) return Cancelled("cancelled");
     }
-    if (chassis.unreachable) return Unavailable("the BMC {} is unreachable", host);
+    if (chassis.unreachable) return Unavailable("the BMC {} is unreachable at call {}", host, chassis.calls);
     return bmc::Session{std::make_unique<Controller>(*this, host), Look(host).on};
   }
 

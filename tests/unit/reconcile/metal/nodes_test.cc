@@ -175,6 +175,8 @@ TEST_F(NodesTest, AFailedActionIsNotCarriedOutWhenTheBmcComesBack) {
   const v1::Node failed = rig_.Do("n1", v1::Node::POWER_ON);
   EXPECT_THAT(failed.status().reason(), HasSubstr("unreachable"));
   EXPECT_ERROR(rig_.ClaimOne("web"), kResourceExhausted, "has none free");
+  Eventually("another error",
+             [&] { return rig_.Get("n1").status().bmc_error() != failed.status().bmc_error(); });
 
   rig_.bmcs.Edit("n1", [](FakeChassis& chassis) { chassis.unreachable = false; });
   Eventually("recovery", [&] { return core::IsReady(rig_.Get("n1")); });
