@@ -229,7 +229,10 @@ def check_reference_is_refused(world, method_name, fields_for):
         return world.outcomes("intruder", method, method.request(**fields_for(reference)))
 
     for real, unreal in zip(outcomes(f"{VICTIM}/{VICTIM}"), outcomes(f"{ABSENT}/{ABSENT}")):
-        assert real.code == "NOT_FOUND" and VICTIM in real.text, real
+        if method_name == "CreateIscsiTarget":  # A tenant does not get as far as its references.
+            assert real.code == "PERMISSION_DENIED" and "only an administrator" in real.text, real
+        else:
+            assert real.code == "NOT_FOUND" and VICTIM in real.text, real
         assert real.text.replace(VICTIM, ABSENT) == unreal.text, (real, unreal)
 
 
