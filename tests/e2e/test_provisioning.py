@@ -154,6 +154,7 @@ def test_a_real_uefi_machine_chain_loads_ipxe_and_runs_its_script(rack, place):
     assert "snponly.efi" in chassis.console()
 
 
+@pytest.mark.full
 def test_a_real_bios_machine_chain_loads_ipxe_and_runs_its_script(rack, place, tmp_path):
     """QEMU has no PXE firmware but iPXE, so that is told to introduce itself as something else."""
     machine, console = str(uuid.uuid4()), tmp_path / "console"
