@@ -153,9 +153,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
         return json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
 
     def _is_authorised(self) -> bool:
-        if not (authorised := self.headers["Authorization"] == self.server.authorization):
-            self._refuse(401, "the credentials are not valid")
-        return authorised
+        if self.headers["Authorization"] == self.server.authorization:
+            return True
+        self._refuse(401, "the credentials are not valid")
+        return False
 
     def _refuse(self, status: int, text: str) -> None:
         self._reply(status, {"error": {"code": "Base.1.0.GeneralError", "message": text}})
