@@ -1,5 +1,6 @@
 """The OPI storage API without guests: what each RPC does, and what it refuses."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -125,6 +126,35 @@ def test_aio_refuses_the_daemons_own_state_however_it_is_reached(shared_daemon, 
         with refused("INVALID_ARGUMENT", "filename", "own state"):
             opi.aio.create("bad", filename=str(path))
     assert opi.aio.ids() == []
+
+
+@contextlib.contextmanager
+def loop_device(path, *options):
+    device = run("losetup", "--find", "--show", *options, path).stdout.strip()
+    try:
+        yield device
+    finally:
+        run("losetup", "--detach", device)
+
+
+def test_aio_takes_a_block_device_that_nobody_else_holds(shared_daemon, opi, tmp_path):
+    with loop_device(sparse_file(tmp_path / "disk", MIB), "--sector-size=4096") as device:
+        with open(os.open(device, os.O_RDONLY | os.O_EXCL)):  # The claim that a mount makes.
+            with refused("FAILED_PRECONDITION", device, "in use"):
+                opi.aio.create("loop", filename=device)
+        made = opi.aio.create("loop", filename=device)
+        assert (made.block_size, made.blocks_count) == (4096, 256)
+        with pytest.raises(OSError, match="busy"):
+            os.open(device, os.O_RDONLY | os.O_EXCL)
+        client = Nbd(serve(shared_daemon, "loop"))
+        client.write(4096, b"loop" * 1024)
+        assert client.error_of(FLUSH) == 0
+        assert (tmp_path / "disk").read_bytes()[:8192] == bytes(4096) + b"loop" * 1024
+        assert opi.aio.stats("loop")["write"]["bytes"] == 4096
+
+    with loop_device(shared_daemon.data_dir / "store.db", "--read-only") as device:
+        with refused("INVALID_ARGUMENT", "own state"):
+            opi.aio.create("bad", filename=device)
 
 
 def test_bad_volumes_are_refused_by_name_and_leave_nothing(opi, tmp_path):

@@ -152,6 +152,24 @@ def test_remote_namespaces_become_volumes_and_outlive_a_path(server, opi, peer):
     assert opi.null.ids() == [] and not opi.api.NVMfRemoteControllerList().ctrl
 
 
+@pytest.mark.parametrize("multipath, shares", [("MULTIPATH", [10, 10]), ("FAILOVER", [20, 0])])
+def test_commands_take_the_paths_as_multipath_says(server, opi, peer, multipath, shares):
+    addresses = free_address(), free_address()
+    peer.config["devices"] = {"one": peer.file("one")}
+    listen(peer, *addresses, one={})
+    for number, address in enumerate(addresses, 1):
+        opi.connect(number, address, NQN, multipath=f"NVME_MULTIPATH_{multipath}")
+    client = Nbd(Path(server.api.create("export", "out", device="OpiNvme1n1").status.socket))
+    blocks = [bytes([number + 1]) * 512 for number in range(20)]
+    for number, block in enumerate(blocks):
+        client.write(number * 512, block)
+
+    assert [opi.remote_stats(number)["write"]["operations"] for number in (1, 2)] == shares
+    controllers = peer.state().subsystems[NQN].controllers
+    assert [controllers[number].counters.write.count for number in (1, 2)] == shares
+    assert (peer.folder / "one").read_bytes().startswith(b"".join(blocks))
+
+
 def test_a_connect_that_fails_names_the_cause_and_leaves_nothing(opi, peer):
     address, silent = free_address(), free_address()
     listen(peer, address)
