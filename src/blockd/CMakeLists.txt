@@ -1,2 +1,2 @@
-tutti_library(blockd blockd_nbd blockd_nvme_initiator blockd_nvme_target drivers_blockd)
+tutti_library(blockd blockd_nbd blockd_nvme_initiator blockd_nvme_target drivers_blockd drivers_net)
 tutti_program(tutti-blockd blockd)

@@ -79,16 +79,7 @@ bool TargetTable::Converge(const Config& wanted) {
     }
     for (const auto& item : entry.namespaces) all_ready &= item.second.space.ok();
   }
-
-  const auto& addresses = wanted.target_addresses();
-  std::erase_if(ports_, [&](const auto& item) {
-    return std::find(addresses.begin(), addresses.end(), item.first) == addresses.end();
-  });
-  for (const std::string& address : addresses) {
-    if (!ports_[address].ok()) ports_[address] = Listen(address);
-    all_ready &= ports_[address].ok();
-  }
-  return all_ready;
+  return ports_.Converge(wanted) && all_ready;
 }
 
 Status TargetTable::Serve(const std::string& nqn, const SubsystemConfig& config, SubsystemEntry& entry) {
@@ -138,12 +129,6 @@ StatusOr<std::shared_ptr<const nvme::Namespace>> TargetTable::Show(const Namespa
   return space;
 }
 
-StatusOr<std::unique_ptr<nvme::Port>> TargetTable::Listen(const std::string& address) {
-  ASSIGN_OR_RETURN(const TcpAddress parsed, TcpAddress::Parse(address));
-  ASSIGN_OR_RETURN(Fd listener, ListenTcp(parsed));
-  return std::make_unique<nvme::Port>(loop_, std::move(listener), directory_);
-}
-
 void TargetTable::Report(Detail detail, State& state) const {
   for (const auto& [nqn, entry] : subsystems_) {
     SubsystemState& reported = (*state.mutable_subsystems())[nqn];
@@ -160,11 +145,7 @@ void TargetTable::Report(Detail detail, State& state) const {
       ReportCounters((*made.space)->window->meter(), detail, space);
     }
   }
-  for (const auto& [address, port] : ports_) {
-    ListenerState& reported = (*state.mutable_target_addresses())[address];
-    ReportProblem(port.status(), reported);
-    if (port.ok()) reported.set_bound_address((*port)->address().ToString());
-  }
+  ports_.Report(state);
 }
 
 }  // namespace tutti::blockd

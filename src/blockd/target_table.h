@@ -5,7 +5,7 @@
 #include <string>
 
 #include "blockd/device_table.h"
-#include "blockd/nvme/target/port.h"
+#include "blockd/port_table.h"
 
 namespace tutti::blockd {
 
@@ -31,14 +31,13 @@ class TargetTable {
   Status Serve(const std::string& nqn, const SubsystemConfig& config, SubsystemEntry& entry);
   StatusOr<std::shared_ptr<const nvme::Namespace>> Show(const NamespaceConfig& config,
                                                         const NamespaceEntry& before) const;
-  StatusOr<std::unique_ptr<nvme::Port>> Listen(const std::string& address);
 
   Loop& loop_;
   const DeviceTable& devices_;
   std::function<void()> on_change_;
   nvme::Directory directory_;
   std::map<std::string, SubsystemEntry> subsystems_;
-  std::map<std::string, StatusOr<std::unique_ptr<nvme::Port>>> ports_;
+  PortTable ports_{loop_, directory_};
 };
 
 }  // namespace tutti::blockd

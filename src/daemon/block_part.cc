@@ -8,15 +8,28 @@
 #include "cloud/block/checks.h"
 #include "cloud/block/kinds.h"
 #include "drivers/blockd/backing_file.h"
+#include "drivers/net/layout.h"
 #include "live/block/local_meters.h"
 #include "reconcile/block/reconcilers.h"
 
 namespace tutti::daemon {
 namespace {
 
-Status CheckTargetAddress(const std::string& text) {
+constexpr uint16_t kRouterDnsPort = 53;
+constexpr uint16_t kRouterIscsiPort = 3260;
+
+Status AddTargetAddress(const std::string& text, const net::Settings& host,
+                        reconcile::DataPathSettings& settings) {
   ASSIGN_OR_RETURN(const Endpoint endpoint, Endpoint::Parse(text));
-  return IpAddress::Parse(endpoint.host).status();
+  if (endpoint.host != "provisioning") {
+    settings.target_addresses.push_back(text);
+    return IpAddress::Parse(endpoint.host).status();
+  }
+  if (host.provisioning_bridge.empty()) return InvalidArgument("{} needs --provisioning-interface", text);
+  if (endpoint.port == kRouterDnsPort || endpoint.port == kRouterIscsiPort)
+    return InvalidArgument("routers use port {} for DNS or iSCSI; the usual one is 4420", endpoint.port);
+  settings.router_ports.push_back(endpoint.port);
+  return OkStatus();
 }
 
 // The same for as long as the data folder lasts, as other targets list the host by it. It has the form of a
@@ -42,19 +55,28 @@ struct BlockPart::Running {
   api::opi::Methods opi;
 };
 
-BlockPart::BlockPart(ComputePart& compute) : compute_(compute) {}
+BlockPart::BlockPart(ComputePart& compute, NetworkPart& network) : compute_(compute), network_(network) {}
 BlockPart::~BlockPart() = default;
 
 void BlockPart::DeclareFlags(Flags& flags) {
-  flags.Add("nvme-tcp-listen", target_addresses_,
-            "An ADDRESS:PORT at which to serve NVMe subsystems over TCP.");
+  flags.Add(
+      "nvme-tcp-listen", target_addresses_,
+      "An ADDRESS:PORT at which to serve NVMe subsystems over TCP; provisioning:PORT serves physical nodes.");
   flags.Add("nvme-tcp-host", allowed_hosts_,
             "The NQN of a host that may connect to subsystems that list none of their own, or * for any.");
 }
 
 Status BlockPart::Wire(Wiring& wiring) {
+  reconcile::DataPathSettings settings{
+      .data_folder = wiring.data_dir,
+      .guests_folder = wiring.data_dir / "guests",
+      .nbd_folder = wiring.data_dir / "block/nbd",
+      .router_pin = std::bind_front(net::RouterPin, network_.host_settings()),
+      .allowed_hosts = allowed_hosts_,
+      .host_uuid = HostUuidOf(wiring.cloud)};
   for (const std::string& address : target_addresses_)
-    RETURN_IF_ERROR(Annotate(CheckTargetAddress(address), "--nvme-tcp-listen"));
+    RETURN_IF_ERROR(
+        Annotate(AddTargetAddress(address, network_.host_settings(), settings), "--nvme-tcp-listen"));
   for (const std::string& host : allowed_hosts_) {
     if (host != "*") RETURN_IF_ERROR(block::CheckNqn(host, "--nvme-tcp-host"));
   }
@@ -63,13 +85,7 @@ Status BlockPart::Wire(Wiring& wiring) {
                          folders.insert(folders.begin(), data);
                          return blockd::ResolveBackingFile(path, folders);
                        });
-  running_ = std::make_unique<Running>(
-      wiring, reconcile::DataPathSettings{.data_folder = wiring.data_dir,
-                                          .guests_folder = wiring.data_dir / "guests",
-                                          .nbd_folder = wiring.data_dir / "block/nbd",
-                                          .target_addresses = target_addresses_,
-                                          .allowed_hosts = allowed_hosts_,
-                                          .host_uuid = HostUuidOf(wiring.cloud)});
+  running_ = std::make_unique<Running>(wiring, std::move(settings));
   compute_.UseFrontEnds(running_->reconcilers.front_ends());
   api::AddBlockMethods(wiring.methods, running_->meters);
   return OkStatus();

@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "daemon/compute_part.h"
+#include "daemon/network_part.h"
 #include "daemon/part.h"
 
 namespace tutti::daemon {
 
 class BlockPart final : public Part {
  public:
-  // `compute` is wired first.
-  explicit BlockPart(ComputePart& compute);
+  // `compute` and `network` are wired first.
+  BlockPart(ComputePart& compute, NetworkPart& network);
   ~BlockPart() override;
 
   void DeclareFlags(Flags& flags) override;
@@ -24,6 +25,7 @@ class BlockPart final : public Part {
   struct Running;
 
   ComputePart& compute_;
+  NetworkPart& network_;
   std::vector<std::string> target_addresses_;
   std::vector<std::string> allowed_hosts_;
   std::unique_ptr<Running> running_;

@@ -63,7 +63,7 @@ struct Parts {
   NetworkPart network;
   StoragePart storage;
   ComputePart compute{network};
-  BlockPart block{compute};
+  BlockPart block{compute, network};
   IscsiPart iscsi{network};
   MetalPart metal{iscsi};
   N0stackPart n0stack;

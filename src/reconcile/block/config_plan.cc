@@ -1,10 +1,12 @@
 #include "reconcile/block/config_plan.h"
 
+#include "base/address.h"
 #include "cloud/block/export_spec.h"
 #include "cloud/block/exports.h"
 #include "cloud/block/keys.h"
 #include "cloud/block/remotes.h"
 #include "drivers/qemu/guest_folder.h"
+#include "tutti/v1/network.pb.h"
 
 namespace tutti::reconcile {
 namespace {
@@ -177,10 +179,24 @@ blockd::Config PlanConfig(const BlockRecords& records, const DataPathSettings& s
                                             settings.target_addresses.end());
   for (const auto& [name, item] : records.exports.all()) {
     PlanSockets(item, settings, config);
-    if (!item.spec().nqn().empty() && !core::IsDeleting(item) && !settings.target_addresses.empty())
+    if (!item.spec().nqn().empty() && !core::IsDeleting(item) && settings.has_target())
       (*config.mutable_subsystems())[item.spec().nqn()] = PlanSubsystem(records.exports, item, settings);
   }
   return config;
+}
+
+// Provisioning networks do not overlap, so no two have the same address.
+Status PlanRouterAddresses(core::Reader& reader, const DataPathSettings& settings, blockd::Config& config) {
+  if (settings.router_ports.empty() || config.subsystems().empty()) return OkStatus();
+  ASSIGN_OR_RETURN(const std::vector<v1::Network> networks, reader.ListAll<v1::Network>());
+  for (const v1::Network& network : networks) {
+    if (!network.spec().provisioning() || core::IsDeleting(network)) continue;
+    for (const uint16_t port : settings.router_ports) {
+      (*config.mutable_router_addresses())[Endpoint{network.spec().ipv4_gateway(), port}.ToString()] =
+          settings.router_pin(network.metadata().number()).native();
+    }
+  }
+  return OkStatus();
 }
 
 }  // namespace tutti::reconcile

@@ -51,7 +51,8 @@ Status AuditGuestsOf(core::Reader& reader, const v1::Export& item, core::Finding
 StatusOr<blockd::State> DataPath::Sync(core::Reader& reader) {
   const std::lock_guard lock(mutex_);
   ASSIGN_OR_RETURN(const BlockRecords records, BlockRecords::Load(reader));
-  const blockd::Config config = PlanConfig(records, settings_);
+  blockd::Config config = PlanConfig(records, settings_);
+  RETURN_IF_ERROR(PlanRouterAddresses(reader, settings_, config));
   if (!config.exports().empty()) RETURN_IF_ERROR(MakeDirectories(settings_.nbd_folder));
   ASSIGN_OR_RETURN(blockd::State state,
                    supervisor_.Apply(config, [wake = wake_, key = ChooseWatchman(records)] {

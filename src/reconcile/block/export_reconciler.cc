@@ -10,6 +10,8 @@ namespace {
 
 // A machine that stops without ever having had the export does not wake it.
 constexpr Duration kLookAtGuestAgain = 1s;
+// A router that is made anew changes no record.
+constexpr Duration kLookAtRoutersAgain = 1min;
 
 Outcome WaitForGuest(const block::ExportGuest& guest) {
   if (!guest.detail().empty()) return Outcome::Wait(fmt::format("vm {}: {}", guest.vm(), guest.detail()));
@@ -68,7 +70,10 @@ StatusOr<Outcome> ExportReconciler::Reconcile(Pass& pass, const v1::Export& item
   }));
   if (geometry.type != Outcome::Type::kDone) return geometry;
   if (!seen.problem.ok()) return OutcomeOfProblem(seen.problem);
-  return AwaitGuests(pass.reader(), tree, item);
+  ASSIGN_OR_RETURN(Outcome outcome, AwaitGuests(pass.reader(), tree, item));
+  const bool in_routers = !item.spec().nqn().empty() && !settings().router_ports.empty();
+  if (in_routers && !outcome.again_in) outcome.again_in = kLookAtRoutersAgain;
+  return outcome;
 }
 
 StatusOr<Outcome> ExportReconciler::Remove(Pass& pass, const v1::Export& item) {

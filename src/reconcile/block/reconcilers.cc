@@ -2,6 +2,7 @@
 
 #include "cloud/block/exports.h"
 #include "cloud/compute/vms.h"
+#include "tutti/v1/network.pb.h"
 
 namespace tutti::reconcile {
 namespace {
@@ -26,6 +27,16 @@ StatusOr<std::vector<core::Key>> MachinesOfExport(core::Reader& reader, const co
   return machines;
 }
 
+// The pass of any one subsystem brings the target's addresses up to date, and wakes the others.
+StatusOr<std::vector<core::Key>> OneSubsystem(core::Reader& reader, const core::Key& /*network*/) {
+  ASSIGN_OR_RETURN(const block::ExportTree tree, block::ExportTree::Load(reader));
+  for (const auto& [name, item] : tree.all()) {
+    if (item.spec().type() == v1::ExportSpec::NVME_SUBSYSTEM && !core::IsDeleting(item))
+      return std::vector{core::KeyOf(item)};
+  }
+  return std::vector<core::Key>();
+}
+
 }  // namespace
 
 BlockReconcilers::BlockReconcilers(Runner& runner, blockd::Supervisor& supervisor, DataPathSettings settings)
@@ -34,6 +45,7 @@ BlockReconcilers::BlockReconcilers(Runner& runner, blockd::Supervisor& superviso
   runner.Add(exports_);
   runner.Add(remotes_);
   runner.WakeOnChange<v1::Export>(MachinesOfExport);
+  if (!data_path_.settings().router_ports.empty()) runner.WakeOnChange<v1::Network>(OneSubsystem);
   runner.AddCheck(std::bind_front(&DataPath::Audit, &data_path_));
 }
 

@@ -50,8 +50,8 @@ def command(opcode: int, nsid: int = 0, *dwords: int, data: bytes = b"", length:
 
 
 def connect_command(queue: int, controller: int = 0xffff, keep_alive_ms: int = 0,
-                    host: str = HOST_NQN) -> bytes:
-    data = struct.pack("<16xH238x256s512s", controller, SUBSYSTEM_NQN.encode(), host.encode())
+                    host: str = HOST_NQN, subsystem: str = SUBSYSTEM_NQN) -> bytes:
+    data = struct.pack("<16xH238x256s512s", controller, subsystem.encode(), host.encode())
     return command(0x7f, 1, queue << 16, 31, keep_alive_ms, data=data)
 
 
