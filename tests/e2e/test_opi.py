@@ -146,6 +146,8 @@ def test_aio_takes_a_block_device_that_nobody_else_holds(shared_daemon, opi, tmp
         assert (made.block_size, made.blocks_count) == (4096, 256)
         with pytest.raises(OSError, match="busy"):
             os.open(device, os.O_RDONLY | os.O_EXCL)
+        with refused("FAILED_PRECONDITION", "in use"):
+            opi.aio.create("behind", filename=str(tmp_path / "disk"))
         client = Nbd(serve(shared_daemon, "loop"))
         client.write(4096, b"loop" * 1024)
         assert client.error_of(FLUSH) == 0

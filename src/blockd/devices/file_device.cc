@@ -14,8 +14,8 @@ constexpr uint64_t kMaxWriteBytes = 128U << 10U;
 
 class FileDevice final : public Device {
  public:
-  FileDevice(Loop& loop, Fd file, const Geometry& geometry)
-      : Device(loop, geometry), file_(std::move(file)) {}
+  FileDevice(Loop& loop, LockedFile file, const Geometry& geometry)
+      : Device(loop, geometry), file_(std::move(file.fd)), looped_(std::move(file.looped)) {}
 
   Status Health() const override {
     if (sync_error_ == 0) return OkStatus();
@@ -96,6 +96,7 @@ class FileDevice final : public Device {
   }
 
   Fd file_;
+  Fd looped_;
   int sync_error_ = 0;
   Pool<Job> jobs_;
 };
@@ -104,7 +105,7 @@ class FileDevice final : public Device {
 
 StatusOr<std::shared_ptr<Device>> OpenFileDevice(Loop& loop, LockedFile file, const Geometry& wanted) {
   ASSIGN_OR_RETURN(const Geometry geometry, FitGeometry(wanted, file.geometry));
-  return std::make_shared<FileDevice>(loop, std::move(file.fd), geometry);
+  return std::make_shared<FileDevice>(loop, std::move(file), geometry);
 }
 
 }  // namespace tutti::blockd

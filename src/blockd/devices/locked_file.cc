@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -38,6 +39,20 @@ bool TakeWriterLocks(int fd) {
          });
 }
 
+// The kernel takes no lock on the file behind a loop device, so that file could get a writer of its own.
+// Returns no descriptor for any other device, or if the file has no name any more.
+StatusOr<Fd> LockLoopedFile(dev_t device, const std::string& name) {
+  const StatusOr<std::string> looped =
+      ReadFile(fmt::format("/sys/dev/block/{}:{}/loop/backing_file", major(device), minor(device)));
+  if (!looped.ok()) return Fd();
+  const std::string path(Trim(*looped));
+  Fd file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (file.valid() && !TakeWriterLocks(file.get())) {
+    return FailedPrecondition("{} is in use: its file {} is locked by another writer", name, Quote(path));
+  }
+  return file;
+}
+
 }  // namespace
 
 StatusOr<LockedFile> LockedFile::Open(const Path& path, const Path& forbidden_folder) {
@@ -62,10 +77,12 @@ StatusOr<LockedFile> LockedFile::Open(const Path& path, const Path& forbidden_fo
     if (errno != EBUSY && errno != EAGAIN) return ErrnoError(errno, name);
     return FailedPrecondition("{} is in use: it is locked by another writer, or mounted", name);
   }
-  if (is_device && (ioctl(file.fd.get(), BLKSSZGET, &file.geometry.block_size) != 0 ||
-                    ioctl(file.fd.get(), BLKGETSIZE64, &file.geometry.size_bytes) != 0)) {
+  if (!is_device) return file;
+  if (ioctl(file.fd.get(), BLKSSZGET, &file.geometry.block_size) != 0 ||
+      ioctl(file.fd.get(), BLKGETSIZE64, &file.geometry.size_bytes) != 0) {
     return ErrnoError(errno, name);
   }
+  ASSIGN_OR_RETURN(file.looped, LockLoopedFile(facts.st_rdev, name));
   return file;
 }
 

@@ -15,6 +15,8 @@ struct LockedFile {
   Fd fd;
   // The size need not be whole blocks.
   Geometry geometry;
+  // Holds the locks on the file behind a loop device.
+  Fd looped;
 };
 
 }  // namespace tutti::blockd

@@ -36,7 +36,8 @@ class Nbd:
         assert magic == 0x67446698
         return error, cookie
 
-    def error_of(self, command: int, offset: int = 0, length: int = 0, flags: int = 0, data: bytes = b"") -> int:
+    def error_of(self, command: int, offset: int = 0, length: int = 0, flags: int = 0,
+                 data: bytes = b"") -> int:
         self.socket.sendall(request(command, offset, length, flags) + data)
         return self.reply()[0]
 

@@ -26,7 +26,7 @@ def register_node(hcc: Hcc, node: Node, group: int = MASTER_GROUP) -> str:
               "nic_speed_mbps": 1000, "PXE_mac_addr": chassis.mac, "CPU_cores": chassis.cores, "memory": 1}
     nic = {"id": "1", "mac": chassis.mac, "model": "virtio", "speed": "1000", "type": "ethernet"}
     uuid = hcc.CreateNode(node=fields, nic_detail_data=json.dumps({"nics": [nic]})).node.UUID
-    wait_until(lambda: hcc.GetNode(UUID=uuid).node.status == "Off", f"{node.name}'s BMC to answer")
+    wait_until(lambda: str(hcc.GetNode(UUID=uuid).node.status) == "Off", f"{node.name}'s BMC to answer")
     return str(uuid)
 
 
