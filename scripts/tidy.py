@@ -20,9 +20,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# The commands are written for g++, and findings become errors through .clang-tidy.
+# The commands are written for g++, and findings become errors through .clang-tidy. Reading a template
+# only where it is instantiated halves the time, most of which goes to the libraries' headers.
 TIDY = ["clang-tidy", "--quiet", f"--config-file={ROOT}/.clang-tidy",
-        "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
+        "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error",
+        "--extra-arg=-fdelayed-template-parsing"]
 
 
 @dataclass(frozen=True)
