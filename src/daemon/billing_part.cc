@@ -24,7 +24,7 @@ Status BillingPart::Wire(Wiring& wiring) {
   wiring.reconcilers.AddCheck(std::bind_front(&live::PasswordKeeper::Audit, keeper_.get()));
   api::AddBillingMethods(wiring.methods, bill_threads_);
   api::AddDatabasePasswordMethods(wiring.methods, horn_thread_, *keeper_);
-  api::hcc::AddPianoBillingMethods(wiring.methods, bill_threads_);
+  api::hcc::AddPianoBillingMethods(wiring.methods, bill_threads_, network_.policy());
   api::hcc::AddPiccoloGroupMethods(wiring.methods);
   api::hcc::AddHornMethods(wiring.methods, horn_thread_, *keeper_);
   return OkStatus();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/network_part.h"
 #include "daemon/part.h"
 #include "live/secrets/password_keeper.h"
 
@@ -8,6 +9,8 @@ namespace tutti::daemon {
 // Prices and bills, with the folding that keeps their records small; and the password that Horn hands out.
 class BillingPart final : public Part {
  public:
+  explicit BillingPart(NetworkPart& network) : network_(network) {}
+
   void DeclareFlags(Flags& flags) override;
   Status Wire(Wiring& wiring) override;
   Status Start(Wiring& wiring) override;
@@ -16,6 +19,7 @@ class BillingPart final : public Part {
  private:
   Status Fold(core::Cloud& cloud);
 
+  NetworkPart& network_;
   live::PasswordKeeperSettings horn_;
   std::unique_ptr<live::PasswordKeeper> keeper_;
   ThreadPool bill_threads_{"bills", 2};

@@ -67,7 +67,7 @@ struct Parts {
   IscsiPart iscsi{network};
   MetalPart metal{iscsi};
   N0stackPart n0stack;
-  BillingPart billing;
+  BillingPart billing{network};
   MonitoringPart monitoring{network, iscsi};
   AccessPart access;
   HostingPart hosting{access};

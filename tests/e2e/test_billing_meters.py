@@ -41,6 +41,10 @@ def test_a_node_pays_for_its_card_while_assigned_and_for_the_rest_while_on(rack,
     assert [lab["node_bill"][f"charge_{item}"] for item in ("cpu", "memory", "nic")] == [300, 10, 18]
     assert api.GetBill(start="2024-06").total == 2 * (15 + 24)
 
+    api.update("node", "n1", wait=False, nic_mbps=1500)
+    (lab,) = detail_of(daemon, "node", Hcc(api).group("lab"))
+    assert (lab["node"]["nic_speed"], lab["node_bill"]["charge_nic"]) == ("1.5Gbps", 18)
+
 
 def test_a_guests_transfers_are_billed_across_a_reboot_of_the_host(outside, start_daemon, tmp_path):
     clock = Clock(tmp_path, START)

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -79,6 +80,14 @@ def router_addresses(cloud, uuid):
     (network,) = [network for network in cloud.api.list("network") if network.metadata.uid == uuid]
     return run("nsenter", f"--net={network_folder(network)}/router", "ip", "-4", "address", "show",
                "lan").stdout
+
+
+def billed(harp, noun, server):
+    """How this year's bill describes what the server has of that kind."""
+    year = f"{datetime.datetime.now(datetime.timezone.utc):%y}"
+    detail = json.loads(harp.GetBillingDetail(groupID=[1], billingType="yearly", dateStart=year).result)
+    return [each[noun] for each in detail[f"detail_{noun}"] or []
+            if each[f"{noun}_bill"]["server_uuid"] == server]
 
 
 def test_there_is_no_setting_until_one_is_made_that_fits_the_uplink(cloud, harp):
@@ -271,7 +280,13 @@ def test_forwardings_lead_to_the_leader_and_go_with_the_adaptive_ip(cloud, harp,
         harp.CreatePortForwarding(portForwarding=forwarding(2222))
 
 
-def test_a_known_transfer_shows_in_the_days_traffic(harp, site, outside):
+def test_the_bill_shows_an_adaptive_ip_as_harp_and_violin_do(harp, site, adaptive_ip):
+    harp.UpdateServer(server={"UUID": site.server, "server_name": "Web shop"})
+    assert wait_until(lambda: billed(harp, "adaptive_ip", site.server), "the address to be billed") == [
+        {"server_name": "Web shop", "public_ip": PUBLIC, "private_ip": LEADER, "private_gateway": GATEWAY}]
+
+
+def test_a_known_transfer_shows_in_the_days_traffic_and_on_the_bill(harp, site, outside):
     today = datetime.datetime.now(datetime.timezone.utc)
 
     def traffic():
@@ -286,6 +301,10 @@ def test_a_known_transfer_shows_in_the_days_traffic(harp, site, outside):
     transfer(site.leader, outside, outside.address, up=4 * MIB, down=8 * MIB)
     wait_until(lambda: traffic()[1] >= 8192, "the transfer to be counted")
     assert traffic() == pytest.approx((4096, 8192), rel=0.05)
+    harp.UpdateServer(server={"UUID": site.server, "server_name": "Busy shop"})
+    (server,) = billed(harp, "server", site.server)
+    assert server["name"] == "Busy shop"
+    assert float(server["network_traffic"].removesuffix("MB")) == pytest.approx(12, rel=0.06)
     with fails(56016, "no traffic on 2020-01-01"):
         harp.GetTraffic(serverUUID=site.server, day="200101")
     with fails(55005, "day"):

@@ -276,6 +276,8 @@ def test_scsi_targets_join_controllers_and_hold_no_more_luns_than_they_may(share
     opi.target.create("one.named")
     opi.target.create("late")
     assert [parent_of(name) for name in ("early", "one.named", "late")] == ["one", "one", "two"]
+    early = opi.target.get("early")
+    assert (early.id.value, early.max_luns) == ("early", 2)
 
     for name in "abcd":
         opi.null.create(name)

@@ -143,6 +143,8 @@ StatusOr<v1::ListBillsResponse> ListBills(core::Reader& reader, const v1::ListBi
   ASSIGN_OR_RETURN(const Payers payers, Payers::Load(reader));
   std::vector<Payer> wanted;
   if (request.all_projects()) {
+    if (request.project_number() != 0)
+      return InvalidArgument("give all_projects or project_number, not both");
     wanted = payers.VisibleTo(reader.caller());
   } else {
     ASSIGN_OR_RETURN(wanted.emplace_back(), RequestedPayer(reader.caller(), payers, request));

@@ -9,6 +9,9 @@ namespace {
 
 using StoredFootprint = google::protobuf::Map<std::string, int64_t>;
 
+// "pending_cores" is the part of "cores" that is reserved but does not exist yet.
+constexpr std::string_view kPendingPrefix = "pending_";
+
 // Blank for what is not billed.
 std::string ItemOfAmount(std::string_view name) {
   constexpr std::string_view kNicAmount = "nic_mbps/";
@@ -31,12 +34,14 @@ void AddFootprint(const std::string& project, const StoredFootprint& footprint, 
   for (const auto& [name, amount] : footprint) {
     // A resource of no project, such as a node, names its payer in each amount: "PROJECT/cores".
     const size_t slash = project.empty() ? name.find('/') : std::string::npos;
-    const std::string item = ItemOfAmount(std::string_view(name).substr(slash + 1));
+    const std::string_view counted = std::string_view(name).substr(slash + 1);
+    const bool pending = counted.starts_with(kPendingPrefix);
+    const std::string item = ItemOfAmount(counted.substr(pending ? kPendingPrefix.size() : 0));
     if (item.empty()) continue;
     Meters& meters = changes[project.empty() ? name.substr(0, slash) : project];
     const bool covered = !size.empty() && (item == kCore || item == kMemory);
-    meters[covered ? fmt::format("{}@{}", item, size) : item] += sign * amount;
-    if (item == kCore) meters[kRunning] += sign;
+    meters[covered ? fmt::format("{}@{}", item, size) : item] += sign * (pending ? -amount : amount);
+    if (item == kCore && !pending) meters[kRunning] += sign;
   }
 }
 

@@ -160,6 +160,11 @@ Status CancelPowerChange(VmChange& change) {
 core::Footprint FootprintOf(const v1::Vm& vm, const core::PrivatePart& /*unused*/) {
   const v1::Capacity claim = ClaimOf(vm);
   core::Footprint footprint = {{"cores", claim.cores()}, {"memory_bytes", claim.memory_bytes()}};
+  // Growth that waits for the next start counts against the quota, but bills leave it out.
+  if (vm.status().cores() > 0) {
+    footprint["pending_cores"] = claim.cores() - vm.status().cores();
+    footprint["pending_memory_bytes"] = claim.memory_bytes() - vm.status().memory_bytes();
+  }
   const auto& annotations = vm.metadata().annotations();
   // A tenant cannot write to a managed machine, and so cannot choose its price.
   if (claim.cores() > 0 && annotations.contains(kSoldSizeAnnotation) &&

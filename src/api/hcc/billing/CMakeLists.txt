@@ -1,1 +1,1 @@
-tutti_library(api_hcc_billing api_hcc cloud_billing cloud_secrets cloud_storage)
+tutti_library(api_hcc_billing api_hcc cloud_billing cloud_network cloud_secrets cloud_storage)

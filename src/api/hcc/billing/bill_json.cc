@@ -8,6 +8,7 @@
 #include "cloud/billing/items.h"
 #include "tutti/v1/network.pb.h"
 #include "tutti/v1/network_edge.pb.h"
+#include "tutti/v1/node.pb.h"
 #include "tutti/v1/storage.pb.h"
 
 namespace tutti::api::hcc {
@@ -48,10 +49,11 @@ std::string UptimeText(double days) {
                      seconds % 60);
 }
 
-// "100Mbps" or "2.5Gbps".
-std::string NicSpeedText(const v1::Bill::Line* nic) {
+// "100Mbps" or "2.5Gbps". The priced speed stands in for a card whose own is no longer known.
+std::string NicSpeedText(const v1::Bill::Line* nic, int64_t card_mbps) {
   if (nic == nullptr) return "";
-  const int64_t mbps = ParseInt(nic->item().substr(billing::kNicPrefix.size())).value_or(0);
+  const int64_t mbps =
+      card_mbps > 0 ? card_mbps : ParseInt(nic->item().substr(billing::kNicPrefix.size())).value_or(0);
   return mbps < 1000 ? fmt::format("{}Mbps", mbps)
                      : fmt::format("{:g}Gbps", static_cast<double>(mbps) / 1000);
 }
@@ -65,20 +67,26 @@ std::string TrafficText(double amount) {
   return fmt::format("{:.2f}TB", amount);
 }
 
+std::string BilledName(const core::Resource& resource) {
+  const v1::Metadata& metadata = resource.metadata();
+  return metadata.display_name().empty() ? metadata.name() : metadata.display_name();
+}
+
 class DetailWriter {
  public:
-  DetailWriter(core::Reader& reader, const v1::Bill& bill, std::string period)
-      : reader_(reader), bill_(bill), period_(std::move(period)) {}
+  DetailWriter(core::Reader& reader, const network::FloatingPool& pool, const v1::Bill& bill,
+               std::string period)
+      : reader_(reader), pool_(pool), bill_(bill), period_(std::move(period)) {}
 
   Status Add(const Billed& billed) {
     const v1::Bill::Line& line = billed.any();
     ASSIGN_OR_RETURN(std::optional<core::Resource> live, Load(line.kind(), line.name()));
     if (live && live->metadata().uid() != line.uid()) live.reset();
-    const std::string name = line.name() + (live ? "" : " (Deleted)");
+    const std::string name = live ? BilledName(*live) : line.name() + " (Deleted)";
 
     if (billed.Find(billing::kRunning) != nullptr || billed.Find(billing::kNicPrefix) != nullptr ||
         billed.Find(billing::kMemory) != nullptr) {
-      AddMachine(billed, name);
+      AddMachine(billed, name, live);
     }
     if (billed.Find(billing::kTraffic) != nullptr) {
       Append("server", {{"name", name}, {"network_traffic", TrafficText(billed.Quantity(billing::kTraffic))}},
@@ -117,18 +125,19 @@ class DetailWriter {
     element[noun + "_bill"] = std::move(charges);
   }
 
-  void AddMachine(const Billed& billed, const std::string& name) {
+  void AddMachine(const Billed& billed, const std::string& name, const std::optional<core::Resource>& live) {
     const double days = billed.Quantity(billing::kRunning);
     const auto average = [&](const char* item) {
       return days > 0 ? std::llround(billed.Quantity(item) / days) : 0;
     };
+    const int64_t card_mbps = AsOrBlank<v1::Node>(live).status().nic_mbps();
     Append("node",
            {{"uuid", billed.any().uid()},
             {"kind", billed.any().kind()},
             {"name", name},
             {"cpu_cores", average(billing::kCore)},
             {"memory", average(billing::kMemory)},
-            {"nic_speed", NicSpeedText(billed.Find(billing::kNicPrefix))},
+            {"nic_speed", NicSpeedText(billed.Find(billing::kNicPrefix), card_mbps)},
             {"uptime", UptimeText(days)}},
            {{"node_uuid", billed.any().uid()},
             {"charge_cpu", billed.Amount(billing::kCore) + billed.Amount(billing::kSizePrefix)},
@@ -159,10 +168,9 @@ class DetailWriter {
 
   void AddSubnet(const Billed& billed, const std::string& name, const std::optional<core::Resource>& live) {
     const auto& network = AsOrBlank<v1::Network>(live);
-    const std::string& title = network.metadata().display_name();
     const std::string& range = network.spec().ipv4_cidr();
     Append("subnet",
-           {{"subnet_name", title.empty() ? name : title},
+           {{"subnet_name", name},
             {"domain_name", network.spec().dns_domain()},
             {"network_ip", range.substr(0, range.find('/'))},
             {"gateway_ip", network.spec().ipv4_gateway()}},
@@ -177,10 +185,11 @@ class DetailWriter {
     ASSIGN_OR_RETURN(const auto port, Load("port", floating.spec().port()));
     ASSIGN_OR_RETURN(const auto network, Load("network", floating.spec().network()));
     // One that belongs to no server stands for itself.
-    const std::string name = server ? server->metadata().name() : billed.any().name();
+    const std::string name = server ? BilledName(*server) : billed.any().name();
+    const StatusOr<IpAddress> address = IpAddress::Parse(floating.spec().address());
     Append("adaptive_ip",
            {{"server_name", name + (live ? "" : " (AdaptiveIP Deleted)")},
-            {"public_ip", floating.spec().address()},
+            {"public_ip", address.ok() ? pool_.PublicOf(*address).ToString() : ""},
             {"private_ip", AsOrBlank<v1::Port>(port).spec().ipv4_address()},
             {"private_gateway", AsOrBlank<v1::Network>(network).spec().ipv4_gateway()}},
            {{"server_uuid", server ? server->metadata().uid() : billed.any().uid()},
@@ -189,6 +198,7 @@ class DetailWriter {
   }
 
   core::Reader& reader_;
+  const network::FloatingPool& pool_;
   const v1::Bill& bill_;
   const std::string period_;
   Json result_ = {{"detail_node", nullptr},
@@ -214,9 +224,9 @@ std::string BillingDataJson(std::span<const v1::Bill> bills, size_t date_length)
   return rows.dump();
 }
 
-StatusOr<std::string> BillingDetailJson(core::Reader& reader, const v1::Bill& bill, const std::string& date,
-                                        size_t date_length) {
-  DetailWriter writer(reader, bill, bill.first_day().substr(0, date_length));
+StatusOr<std::string> BillingDetailJson(core::Reader& reader, const network::FloatingPool& pool,
+                                        const v1::Bill& bill, const std::string& date, size_t date_length) {
+  DetailWriter writer(reader, pool, bill, bill.first_day().substr(0, date_length));
   for (int i = 0; i < bill.lines_size();) {
     Billed billed;
     const std::string& uid = bill.lines(i).uid();

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cloud/core/reader.h"
+#include "cloud/network/floating_pool.h"
 #include "tutti/v1/billing.pb.h"
 
 namespace tutti::api::hcc {
@@ -15,7 +16,7 @@ std::string BillingDataJson(std::span<const v1::Bill> bills, size_t date_length)
 
 // What describes a resource, beyond its name, is read from its record and so is blank once it is deleted. The
 // caller must have been given the bill.
-StatusOr<std::string> BillingDetailJson(core::Reader& reader, const v1::Bill& bill, const std::string& date,
-                                        size_t date_length);
+StatusOr<std::string> BillingDetailJson(core::Reader& reader, const network::FloatingPool& pool,
+                                        const v1::Bill& bill, const std::string& date, size_t date_length);
 
 }  // namespace tutti::api::hcc

@@ -96,7 +96,8 @@ StatusOr<ResBillingData> GetBillingData(core::Reader& reader, const ReqBillingDa
   return reply;
 }
 
-StatusOr<ResBillingData> GetBillingDetail(core::Reader& reader, const ReqBillingData& request) {
+StatusOr<ResBillingData> GetBillingDetail(core::Reader& reader, const ReqBillingData& request,
+                                          const network::Policy& policy) {
   if (request.groupid_size() != 1) return InvalidArgument("groupID must have exactly one group");
   ASSIGN_OR_RETURN(const billing::Payers payers, billing::Payers::Load(reader));
   ASSIGN_OR_RETURN(const auto groups, GroupsAskedFor(reader.caller(), payers, request));
@@ -104,20 +105,24 @@ StatusOr<ResBillingData> GetBillingDetail(core::Reader& reader, const ReqBilling
   if (!range.ok()) return BadRangeReply(range.status());
 
   ASSIGN_OR_RETURN(const v1::Bill bill, billing::ItemisedBill(reader, payers, groups.front(), range->span));
+  ASSIGN_OR_RETURN(const auto pool, network::FloatingPool::Load(reader, policy));
   ResBillingData reply = ReplyEchoing(request);
   ASSIGN_OR_RETURN(*reply.mutable_result(),
-                   BillingDetailJson(reader, bill, request.datestart(), range->type.date_length));
+                   BillingDetailJson(reader, pool, bill, request.datestart(), range->type.date_length));
   return reply;
 }
 
 }  // namespace
 
-void AddPianoBillingMethods(MethodTable& table, ThreadPool& threads) {
+void AddPianoBillingMethods(MethodTable& table, ThreadPool& threads, const network::Policy& policy) {
   Service piano(table, "RpcPiano.Piano", kPiano);
   piano.Async<ReqBillingData>("GetBillingData", Permission::kSignedIn,
                               SlowQuery(table.cloud(), threads, GetBillingData));
+  const auto detail = [&policy](core::Reader& reader, const ReqBillingData& request) {
+    return GetBillingDetail(reader, request, policy);
+  };
   piano.Async<ReqBillingData>("GetBillingDetail", Permission::kSignedIn,
-                              SlowQuery(table.cloud(), threads, GetBillingDetail));
+                              SlowQuery(table.cloud(), threads, detail));
 }
 
 }  // namespace tutti::api::hcc

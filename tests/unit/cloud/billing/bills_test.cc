@@ -48,6 +48,29 @@ TEST_F(Bills, ASizeWithAPriceReplacesItsCoresAndMemory) {
   EXPECT_EQ(rig_.Total("default", "2024-01-02"), 0);
 }
 
+TEST_F(Bills, GrowthIsPaidForOnceItExists) {
+  Must(rig_.SetPrices("", {{"core", "100"}, {"memory", "10"}}));
+  rig_.Hold("default", "vm",
+            {{"cores", 4}, {"pending_cores", 3}, {"memory_bytes", 2 * kGiB}, {"pending_memory_bytes", kGiB}});
+  rig_.Set(Utc("2024-01-02"));
+  rig_.Hold("default", "vm", {{"cores", 4}, {"memory_bytes", 2 * kGiB}});
+  rig_.Set(Utc("2024-01-03"));
+  EXPECT_EQ(rig_.Total("default", "2024-01-01"), 110);
+  EXPECT_EQ(rig_.Total("default", "2024-01-02"), 420);
+  const v1::Bill bill = Must(rig_.Bill("default", "2024-01-01"));
+  EXPECT_THAT(bill.lines(),
+              testing::Contains(testing::AllOf(testing::Property(&v1::Bill::Line::item, "running"),
+                                               testing::Property(&v1::Bill::Line::quantity, 1.0))));
+}
+
+TEST_F(Bills, AllProjectsAndAProjectsNumberAreRefusedTogether) {
+  v1::ListBillsRequest request;
+  request.set_all_projects(true);
+  request.set_project_number(1);
+  core::Reader reader(rig_.cloud(), core::Caller::LocalAdministrator());
+  EXPECT_ERROR(billing::ListBills(reader, request), kInvalidArgument, "not both");
+}
+
 TEST_F(Bills, AResourceOfNoProjectIsPaidByWhoeverItNames) {
   rig_.AddProject("red");
   Must(rig_.SetPrices("", {{"core", "24"}, {"nic-1000", "48"}}));

@@ -137,6 +137,30 @@ TEST_F(VmPower, AFullDiskPausesTheGuestWithoutABusyLoop) {
   Eventually("the guest to go on", [&] { return rig.Get().status().power() == v1::Vm::RUNNING; });
 }
 
+TEST_F(VmPower, GrowthIsClaimedAtOnceButPendingUntilTheNextStart) {
+  const auto footprint = [&] {
+    const core::Resource vm =
+        Must(cloud.Commit([&](core::Transaction& txn) { return txn.GetAny(rig.key()); }));
+    return core::Footprint(vm.record.footprint().begin(), vm.record.footprint().end());
+  };
+  rig.Launch("web", [](v1::VmSpec& spec) { spec.set_memory_bytes(kGiB); });
+  rig.Change([](v1::VmSpec& spec) {
+    spec.set_cores(3);
+    spec.set_memory_bytes(2 * kGiB);
+  });
+  core::Footprint grown = footprint();
+  EXPECT_EQ(grown["cores"], 3);
+  EXPECT_EQ(grown["pending_cores"], 2);
+  EXPECT_EQ(grown["memory_bytes"], 2 * kGiB);
+  EXPECT_EQ(grown["pending_memory_bytes"], kGiB);
+
+  ASSERT_OK(rig.Reboot());
+  rig.Settled();
+  grown.erase("pending_cores");
+  grown.erase("pending_memory_bytes");
+  EXPECT_EQ(footprint(), grown);
+}
+
 TEST_F(VmPower, AnOutsideOperatorReportsThePower) {
   auto vm = Named<v1::Vm>("far");
   (*vm.mutable_metadata()->mutable_annotations())["tutti/operator"] = "external";
