@@ -125,9 +125,10 @@ def test_bad_requests_name_their_cause_and_change_nothing(hcc, server):
     before = volumes(hcc, server)
     root, data = ([each.UUID for each in before if each.useType == use][0] for use in ("os", "data"))
     layered = hcc.api.create("volume", "layered", size_bytes=MIB).metadata.uid
+    data_lun = volume(hcc, "read", UUID=data).lun
 
-    def mount(action, uuid):
-        return hcc.MountHandler(volume={"action": action, "UUID": uuid, "serverUUID": server})
+    def mount(action, uuid, lun=0):
+        return hcc.MountHandler(volume={"action": action, "UUID": uuid, "serverUUID": server, "lun": lun})
 
     for code, words, call in [
         (25005, "is not create", lambda: volume(hcc, "format", UUID=data)),
@@ -141,6 +142,9 @@ def test_bad_requests_name_their_cause_and_change_nothing(hcc, server):
         (22024, "DeleteServer", lambda: volume(hcc, "delete", UUID=root, useType="data")),
         (25005, "neither mount nor unmount", lambda: mount("attach", data)),
         (22029, "already", lambda: mount("mount", data)),
+        (22029, "already", lambda: mount("mount", data, lun=data_lun)),
+        (25005, "lun cannot be chosen", lambda: mount("mount", layered, lun=9)),
+        (25005, "lun cannot be chosen", lambda: mount("unmount", data, lun=data_lun + 1)),
         (22029, "not mounted", lambda: mount("unmount", layered)),
         (22029, "flat", lambda: mount("mount", layered)),
         (22029, "a node's root", lambda: mount("unmount", root)),

@@ -7,6 +7,9 @@
 namespace tutti::network {
 namespace {
 
+// Every tenant draws on the same private addresses.
+constexpr int kShortestTenantPrefix = 20;
+
 template <class... Args>
 SubnetVerdict Fault(SubnetFault fault, fmt::format_string<Args...> format, Args&&... args) {
   return {fault, fmt::format(format, std::forward<Args>(args)...)};
@@ -27,12 +30,23 @@ StatusOr<SubnetVerdict> JudgeOverlap(core::Reader& reader, const Cidr& range,
   return SubnetVerdict{};
 }
 
+// A network keeps a large range that an administrator gave it, whoever edits it.
+StatusOr<SubnetVerdict> JudgeSize(core::Reader& reader, const Cidr& range,
+                                  const std::optional<core::Key>& replaced) {
+  if (range.prefix() >= kShortestTenantPrefix || reader.caller().administrator) return SubnetVerdict{};
+  ASSIGN_OR_RETURN(const std::optional<core::Key> holder,
+                   reader.FindClaim(kProvisioningRangeClaim, range.ToString()));
+  if (holder && holder == replaced) return SubnetVerdict{};
+  return Fault(SubnetFault::kBadNetmask, "{} is larger than a /{}, which only an administrator can take",
+               range.ToString(), kShortestTenantPrefix);
+}
+
 StatusOr<SubnetVerdict> JudgeRange(core::Reader& reader, const Cidr& range,
                                    const std::optional<core::Key>& replaced) {
   ASSIGN_OR_RETURN(SubnetVerdict overlap, JudgeOverlap(reader, range, replaced));
   if (overlap.fault != SubnetFault::kNone) return overlap;
   for (const char* block : {"10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"}) {
-    if (Cidr::Parse(block)->Contains(range)) return SubnetVerdict{};
+    if (Cidr::Parse(block)->Contains(range)) return JudgeSize(reader, range, replaced);
   }
   return Fault(SubnetFault::kNotPrivate,
                "{} is not private; choose a range within 10.0.0.0/8, 172.16.0.0/12 or 192.168.0.0/16",

@@ -4,7 +4,9 @@
 
 #include "base/units.h"
 #include "cloud/core/cloud.h"
+#include "cloud/metal/power.h"
 #include "cloud/metal/scheduler.h"
+#include "cloud/network/machines.h"
 #include "cloud/servers/key_pair.h"
 #include "cloud/servers/members.h"
 #include "cloud/servers/parts.h"
@@ -18,12 +20,33 @@ namespace {
 // Only a last resort: each boot has a timeout of its own, and a part that fails ends the wait.
 constexpr Duration kLongestServerWork = 12h;
 
+// A node keeps the failure of its last action until it is asked for another.
+Status RetryHandover(core::Transaction& txn, const v1::Server& server) {
+  for (const Member& member : server.status().members()) {
+    if (member.stage() == Member::CHANGING_ROLE)
+      RETURN_IF_ERROR(metal::RequestAction(txn, member.node(), v1::Node::SHUT_DOWN));
+  }
+  return OkStatus();
+}
+
+// No node can boot while they are off.
+Status ResumeLeases(core::Transaction& txn, const v1::Server& server) {
+  ASSIGN_OR_RETURN(const auto network, txn.Find<v1::Network>(NetworkKeyOf(server)));
+  if (!network || !network->spec().dhcp_off()) return OkStatus();
+  return network::SetLeases(txn, NetworkKeyOf(server), true).status();
+}
+
 Status FollowRequest(core::Transaction& txn, const v1::Server* before, const v1::Server& after) {
   if (before != nullptr && before->metadata().generation() == after.metadata().generation())
     return OkStatus();
   ASSIGN_OR_RETURN(const v1::Server claimed, ClaimMembers(txn, after));
   if (before == nullptr) return CreateSharedParts(txn, claimed);
   RETURN_IF_ERROR(MatchTarget(txn, claimed));
+  ASSIGN_OR_RETURN(const Record earlier, RecordOf(txn, claimed));
+  const bool retrying = IsAbandoned(*before, earlier);
+  if (retrying) RETURN_IF_ERROR(RetryHandover(txn, claimed));
+  const bool other_nodes = !std::ranges::equal(before->spec().nodes(), claimed.spec().nodes());
+  if ((other_nodes || retrying) && IsChangingNodes(claimed)) RETURN_IF_ERROR(ResumeLeases(txn, claimed));
   return EditServer(txn, claimed,
                     [&](v1::ServerStatus& status, Record& record) {
                       // At once, so that a client that polls never takes the old state for the outcome.
@@ -31,7 +54,7 @@ Status FollowRequest(core::Transaction& txn, const v1::Server* before, const v1:
                         EnterState(status, v1::Server::BOOTING, txn.now());
                       // A boot that has timed out is tried again from the start.
                       for (Member& member : *status.mutable_members()) {
-                        if (member.stage() == Member::BOOTING && IsAbandoned(*before, record))
+                        if (member.stage() == Member::BOOTING && retrying)
                           member.set_stage(Member::PREPARING);
                       }
                     })

@@ -131,6 +131,8 @@ ServerWorkflow::Progress ServerWorkflow::EndHandover() {
     const std::string doing = fmt::format("shutting down node {} to change the leader", member.node());
     const std::optional<Status> off = metal::ActionOutcome(view_.NodeOf(member));
     if (!off) return Outcome::Wait(doing);
+    // Removing it is the way out when its BMC stays dead.
+    if (!off->ok() && !IsWanted(member)) return Take("dismissed", "powering off", member, servers::Dismiss);
     // Two nodes must never have the data volumes at once.
     if (!off->ok()) return StepFailed(doing, *off);
   }

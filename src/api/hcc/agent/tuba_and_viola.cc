@@ -1,5 +1,6 @@
 #include "api/hcc/agent/tuba_and_viola.h"
 
+#include "api/hcc/agent/call_limit.h"
 #include "api/hcc/service.h"
 #include "api/transport/slow_query.h"
 #include "cloud/servers/lookup.h"
@@ -13,6 +14,11 @@ namespace {
 constexpr Duration kLeaderPatience = 30s;
 constexpr uint64_t kViolaFailed = 92015;
 
+struct LeaderLink {
+  agent::Agents& agents;
+  std::shared_ptr<AgentCallLimit> limit;
+};
+
 // Command lines can hold secrets, so even the task list is for editors, as a guest's console is.
 StatusOr<v1::Server> ServerNamed(core::Reader& reader, const std::string& uuid) {
   if (uuid.empty())
@@ -21,7 +27,7 @@ StatusOr<v1::Server> ServerNamed(core::Reader& reader, const std::string& uuid) 
 }
 
 template <class Response>
-StatusOr<Response> AskLeader(agent::Agents& agents, core::Reader& reader, const v1::Server& server,
+StatusOr<Response> AskLeader(const LeaderLink& link, core::Reader& reader, const v1::Server& server,
                              const char* method, const Message& request) {
   ASSIGN_OR_RETURN(const agent::NodeEndpoint leader, servers::AccessTo(reader, server));
   if (server.status().state() == v1::Server::STOPPED ||
@@ -29,7 +35,8 @@ StatusOr<Response> AskLeader(agent::Agents& agents, core::Reader& reader, const 
     return Unavailable("the leader of server {} is not running", server.metadata().name());
   }
   Response response;
-  RETURN_IF_ERROR(agents.Call(leader, method, request, response, kLeaderPatience));
+  const auto ask = [&] { return link.agents.Call(leader, method, request, response, kLeaderPatience); };
+  RETURN_IF_ERROR(link.limit->Run(server.metadata().project(), ask));
   if (!response.has_hccerrorstack()) return response;
   // The node is its tenant's, and a code that it made up could crash this API's clients.
   const auto& errors = response.hccerrorstack().errstack();
@@ -39,20 +46,20 @@ StatusOr<Response> AskLeader(agent::Agents& agents, core::Reader& reader, const 
                                                     : FailedPrecondition("{}", cause);
 }
 
-StatusOr<RpcTuba::ResGetTaskList> GetTaskList(agent::Agents& agents, core::Reader& reader, const Call& call,
+StatusOr<RpcTuba::ResGetTaskList> GetTaskList(const LeaderLink& link, core::Reader& reader, const Call& call,
                                               const RpcTuba::ReqGetTaskList& request) {
   ASSIGN_OR_RETURN(const v1::Server server, ServerNamed(reader, call.named_server()));
-  return AskLeader<RpcTuba::ResGetTaskList>(agents, reader, server, agent::kGetTaskList, request);
+  return AskLeader<RpcTuba::ResGetTaskList>(link, reader, server, agent::kGetTaskList, request);
 }
 
-StatusOr<RpcCello::ResCmdHandler> RegCmdHandler(agent::Agents& agents, core::Reader& reader, const Call& call,
-                                                const RpcCello::ReqCmdHandler& request) {
+StatusOr<RpcCello::ResCmdHandler> RegCmdHandler(const LeaderLink& link, core::Reader& reader,
+                                                const Call& call, const RpcCello::ReqCmdHandler& request) {
   const MsgType::HccAction& asked = request.action().hcc_action();
   ASSIGN_OR_RETURN(
       const v1::Server server,
       ServerNamed(reader, call.named_server().empty() ? asked.serveruuid() : call.named_server()));
-  ASSIGN_OR_RETURN(auto response, AskLeader<RpcCello::ResCmdHandler>(agents, reader, server,
-                                                                     agent::kRegCmdHandler, request));
+  ASSIGN_OR_RETURN(auto response,
+                   AskLeader<RpcCello::ResCmdHandler>(link, reader, server, agent::kRegCmdHandler, request));
   const std::string area = ToLower(asked.action_area());
   const std::string verb = ToLower(asked.action_class());
   if (verb == "status") return response;
@@ -70,15 +77,14 @@ StatusOr<RpcCello::ResCmdHandler> RegCmdHandler(agent::Agents& agents, core::Rea
 }  // namespace
 
 void AddTubaAndViola(MethodTable& table, agent::Agents& agents, ThreadPool& waiters) {
+  const LeaderLink link{agents, std::make_shared<AgentCallLimit>()};
   Service(table, "RpcTuba.Tuba", kTuba)
-      .Async<RpcTuba::ReqGetTaskList>(
-          "GetTaskList", Permission::kEditor,
-          SlowQuery(table.cloud(), waiters, std::bind_front(GetTaskList, std::ref(agents))));
+      .Async<RpcTuba::ReqGetTaskList>("GetTaskList", Permission::kEditor,
+                                      SlowQuery(table.cloud(), waiters, std::bind_front(GetTaskList, link)));
   Service(table, "RpcCello.Viola", kViola)
-      .Async<RpcCello::ReqCmdHandler>(
-          "RegCmdHandler", Permission::kEditor,
-          SlowQuery(table.cloud(), waiters, std::bind_front(RegCmdHandler, std::ref(agents))),
-          {.conflict = kViolaFailed, .unreachable = kViolaFailed});
+      .Async<RpcCello::ReqCmdHandler>("RegCmdHandler", Permission::kEditor,
+                                      SlowQuery(table.cloud(), waiters, std::bind_front(RegCmdHandler, link)),
+                                      {.conflict = kViolaFailed, .unreachable = kViolaFailed});
 }
 
 }  // namespace tutti::api::hcc

@@ -2,6 +2,7 @@
 #include "api/hcc/cello/shared.h"
 #include "api/hcc/identity.h"
 #include "api/hcc/lists.h"
+#include "api/hcc/os_name.h"
 #include "api/hcc/units.h"
 #include "cloud/iscsi/targets.h"
 #include "cloud/servers/lookup.h"
@@ -54,8 +55,7 @@ MsgType::Volume Describe(const v1::Volume& volume, const v1::Server& server, con
   MsgType::Volume shown;
   shown.set_uuid(metadata.uid());
   shown.set_size(std::to_string(ToGiB(std::max(volume.spec().size_bytes(), volume.status().size_bytes()))));
-  shown.set_filesystem(owner != nullptr ? server.spec().image()
-                                        : AnnotationOf(metadata, kFilesystemAnnotation));
+  shown.set_filesystem(owner != nullptr ? OsOf(server) : AnnotationOf(metadata, kFilesystemAnnotation));
   shown.set_serveruuid(server.metadata().uid());
   shown.set_usetype(owner != nullptr ? "os" : "data");
   shown.set_useruuid(

@@ -148,6 +148,10 @@ StatusOr<RpcCello::ResMountHandler> HandleMount(const Services& services, core::
   if (IsRoot(server, volume)) {
     return FailedPrecondition("volume {} is a node's root, which stays mounted", volume.metadata().uid());
   }
+  // Clients send back the volume that they read, with the number that it has.
+  ASSIGN_OR_RETURN(const MsgType::Volume present, ShowVolume(reader, volume));
+  if (asked.lun() != 0 && asked.lun() != present.lun())
+    return InvalidArgument("lun cannot be chosen, and the volume's is not {}; leave it 0", asked.lun());
   if (action == "unmount") {
     RETURN_IF_ERROR(Unmount(services, reader, server, volume));
   } else {

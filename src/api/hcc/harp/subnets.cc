@@ -4,6 +4,7 @@
 #include "api/hcc/harp/service.h"
 #include "api/hcc/identity.h"
 #include "api/hcc/lists.h"
+#include "api/hcc/os_name.h"
 #include "base/crypto.h"
 #include "cloud/network/machines.h"
 #include "cloud/network/networks.h"
@@ -49,7 +50,7 @@ StatusOr<MsgType::Subnet> ShowSubnet(core::Reader& reader, const Groups& groups,
                    servers::FindServerOnNetwork(reader, core::KeyOf(network)));
   if (!server || groups.Id(server->metadata().project()) == 0) return subnet;
   subnet.set_serveruuid(server->metadata().uid());
-  subnet.set_os(server->spec().image());
+  subnet.set_os(OsOf(*server));
   if (const servers::Member* leader = servers::LeaderOf(*server))
     subnet.set_leader_nodeuuid(leader->node_uid());
   return subnet;
@@ -219,8 +220,8 @@ Status BindSubnet(core::Transaction& txn, const v1::Network& network, const MsgT
   if (sent.serveruuid() == "-") return servers::CheckUnbound(txn, network);
   ASSIGN_OR_RETURN(const v1::Server server, servers::GetServerByUid(txn, sent.serveruuid(), v1::EDITOR));
   RETURN_IF_ERROR(servers::ConfirmBinding(txn, network, server, sent.leader_nodeuuid()));
-  if (sent.os().empty() || sent.os() == server.spec().image()) return OkStatus();
-  return InvalidArgument("OS {} is not the server's, which is {}", Quote(sent.os()), server.spec().image());
+  if (sent.os().empty() || sent.os() == OsOf(server) || sent.os() == server.spec().image()) return OkStatus();
+  return InvalidArgument("OS {} is not the server's, which is {}", Quote(sent.os()), OsOf(server));
 }
 
 StatusOr<v1::Network> EditSubnet(core::Transaction& txn, const v1::Network& network,

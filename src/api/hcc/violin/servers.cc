@@ -3,6 +3,7 @@
 
 #include "api/hcc/identity.h"
 #include "api/hcc/lists.h"
+#include "api/hcc/os_name.h"
 #include "api/hcc/units.h"
 #include "api/hcc/violin/shared.h"
 #include "api/hcc/violin/violin.h"
@@ -49,13 +50,6 @@ const char* StatusWord(const v1::Server& server) {
     default:
       return "Unknown";
   }
-}
-
-// Images of the project `default` are every group's, and go by their bare names.
-std::string OsOf(const v1::Server& server) {
-  const std::string& image = server.spec().image();
-  const std::string common = fmt::format("{}/", core::kDefaultProject);
-  return image.starts_with(common) ? image.substr(common.size()) : image;
 }
 
 StatusOr<std::string> ImageForOs(core::Reader& reader, const std::string& project, const std::string& os) {

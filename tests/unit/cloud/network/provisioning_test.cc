@@ -90,11 +90,26 @@ TEST_F(ProvisioningTest, NetworksKeepClearOfEachOtherAndOnlyTheyCanChangeTheirRa
   EXPECT_ERROR(Make<v1::Network>("six", "provisioning: true ipv4_cidr: '10.9.0.0/24' ipv6_cidr: 'fd00::/64'"),
                kInvalidArgument, "IPv4 only");
   EXPECT_ERROR(Change<v1::Network>("lab", "ipv4_gateway: '10.1.0.2'"), kInvalidArgument, "cannot be changed");
-  EXPECT_EQ(Must(Change<v1::Network>("rack", "ipv4_cidr: '10.8.0.0/16'")).spec().ipv4_gateway(),
+  EXPECT_EQ(Must(Change<v1::Network>("rack", "ipv4_cidr: '10.8.0.0/20'")).spec().ipv4_gateway(),
             "10.8.0.254");
   policy_.has_provisioning = false;
   EXPECT_ERROR(Make<v1::Network>("more", "provisioning: true ipv4_cidr: '10.9.0.0/24'"), kFailedPrecondition,
                "--provisioning-interface");
+}
+
+TEST_F(ProvisioningTest, OnlyAnAdministratorTakesALargeRange) {
+  const std::string large = "provisioning: true ipv4_cidr: '10.9.0.0/19'";
+  EXPECT_ERROR(Make<v1::Network>("large", large), kInvalidArgument, "only an administrator");
+  EXPECT_ERROR(Change<v1::Network>("rack", "ipv4_cidr: '10.8.0.0/19'"), kInvalidArgument,
+               "only an administrator");
+  const auto fault_for_tenant = [&](const std::optional<core::Key>& replaced) {
+    core::Reader reader(cloud_.cloud(), Tenant("red"));
+    return Must(JudgeSubnet(reader, {"10.9.0.0", "255.255.224.0", "10.9.0.254"}, replaced, policy_)).fault;
+  };
+  EXPECT_EQ(fault_for_tenant(std::nullopt), SubnetFault::kBadNetmask);
+
+  ASSERT_OK(cloud_.Create(Described<v1::Network>("large", large)));
+  EXPECT_EQ(fault_for_tenant(Red<v1::Network>("large")), SubnetFault::kNone);
 }
 
 TEST_F(ProvisioningTest, OnlyAnAdministratorPlacesAMachineAndOnlyOnce) {

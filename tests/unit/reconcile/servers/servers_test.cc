@@ -1,6 +1,7 @@
 #include <future>
 
 #include "cloud/core/operations.h"
+#include "cloud/network/machines.h"
 #include "cloud/servers/key_pair.h"
 #include "cloud/servers/record.h"
 #include "reconcile/servers/servers_rig.h"
@@ -24,6 +25,14 @@ void OutwaitBootOf(TestCloud& cloud, ServersRig& rig, const std::string& node, D
   AwaitPowerOn(rig, node);
   rig.AwaitReason("booting node " + node);
   cloud.clock().Advance(time);
+}
+
+void FailHandoverAtN2(ServersRig& rig) {
+  ASSERT_OK(rig.Create("node_count: 2"));
+  rig.Ready();
+  rig.Alter("n2", [](FakeMachine& machine) { machine.bmc_answers = false; });
+  ASSERT_OK(rig.SetNodes({"n2", "n1"}));
+  EXPECT_THAT(rig.Failure(), StartsWith("shutting down node n2 to change the leader"));
 }
 
 TEST_F(ServersTest, BootsEachNodeFromItsOwnRootAndTellsItItsRole) {
@@ -184,6 +193,35 @@ TEST_F(ServersTest, ANewLeaderKeepsItsRootAndGetsTheFirstAddressAndTheData) {
   EXPECT_EQ(rig.rack.Look("n3").config.data_luns_size(), 1);
   EXPECT_EQ(rig.rack.Look("n1").config.data_luns_size(), 0);
   EXPECT_EQ(rig.rack.Look("n2").boots, 1);
+}
+
+TEST_F(ServersTest, AFailedHandoverCanBeTriedAgainOnceTheBmcAnswers) {
+  FailHandoverAtN2(rig);
+  rig.Alter("n2", [](FakeMachine& machine) { machine.bmc_answers = true; });
+  ASSERT_OK(rig.SetNodes({"n2", "n1"}));
+  rig.Ready();
+  EXPECT_EQ(rig.HeldNodes(), "n1=10.1.0.2 n2=10.1.0.1");
+}
+
+TEST_F(ServersTest, TheNodeThatFailedAHandoverCanBeRemoved) {
+  FailHandoverAtN2(rig);
+  ASSERT_OK(rig.SetNodes({"n1"}));
+  rig.Ready();
+  EXPECT_EQ(rig.HeldNodes(), "n1=10.1.0.1");
+  EXPECT_TRUE(rig.rack.Look("n1").on);
+}
+
+TEST_F(ServersTest, AChangeOfNodesStartsTheLeasesAgain) {
+  ASSERT_OK(rig.Create(""));
+  const core::Key net = servers::NetworkKeyOf(rig.Ready());
+  ASSERT_OK(rig.Ask([&](core::Transaction& txn) { return network::SetLeases(txn, net, false); }));
+  ASSERT_OK(rig.SetNodes({"n1"}));
+  rig.Ready();
+  EXPECT_TRUE(Must(cloud.Get<v1::Network>(net)).spec().dhcp_off());
+
+  ASSERT_OK(rig.Grow());
+  rig.Ready();
+  EXPECT_FALSE(Must(cloud.Get<v1::Network>(net)).spec().dhcp_off());
 }
 
 TEST_F(ServersTest, CancellingWhileTheLeaderLeavesStillGivesItASuccessor) {

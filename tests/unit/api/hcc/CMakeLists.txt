@@ -1,0 +1,1 @@
+tutti_test(api_hcc_test api_hcc)
