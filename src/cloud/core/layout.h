@@ -1,12 +1,18 @@
 // Where the engine keeps things in the store. PATH is Key::Path.
 //
 //   resource/PATH              the Record
-//   holder/TARGET/HOLDER       a reference                    child/OWNER/CHILD   ownership
-//   pin/PATH                   rewritten whenever a holder or child is added, so that it conflicts with
-//   deletion claim/INDEX/VALUE          the PATH that holds a claim    index/INDEX/VALUE\0PATH usage/PROJECT
-//   the sum of the footprints      sequence/NAME, guard/NAME ledger/TIME-SERIAL         a LedgerEntry
-//   metered/TIME-SERIAL  what bills need of an expired one request/HASH               a RememberedRequest
-//   meta/format, meta/id
+//   holder/TARGET/HOLDER       a reference
+//   child/OWNER/CHILD          ownership
+//   pin/PATH                   rewritten with each new holder or child, to conflict with a deletion
+//   claim/INDEX/VALUE          the PATH that holds a claim
+//   index/INDEX/VALUE\0PATH    an entry of an index that is not unique
+//   usage/PROJECT              the sum of the footprints
+//   sequence/NAME              a counter
+//   guard/NAME                 rewritten by every rule about one set, so that two of them conflict
+//   ledger/TIME-SERIAL         a LedgerEntry
+//   metered/TIME-SERIAL        what bills need of an expired one
+//   request/HASH               a RememberedRequest
+//   meta/format, meta/id       the stored format's version and the cloud's id
 //
 // Changing any of this takes a new kStoreFormat and a migration.
 #pragma once
