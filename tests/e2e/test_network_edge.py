@@ -258,6 +258,16 @@ def test_a_floating_ip_moves_carries_forwards_and_counts_bytes(cloud, make, outs
     assert address not in run("ip", "neighbour", "show", "proxy").stdout + run("ip", "route").stdout
 
 
+def test_floating_ips_count_against_the_quota(cloud, make):
+    cloud.api.create("project", "small", quota={"floating_ips": 1})
+    make("floating-ip", "first", "small")
+    with refused("RESOURCE_EXHAUSTED", "quota", "floating_ips"):
+        cloud.api.create("floating-ip", "second", "small")
+
+    cloud.api.delete("floating-ip", "first", "small")
+    assert make("floating-ip", "second", "small").spec.address.startswith("198.51.100.")
+
+
 def test_an_isolated_network_has_no_way_out(cloud, make, outside):
     assert not make("network", "vault", isolated=True).status.has_uplink
     guest = make("port", "inmate", network="vault")
