@@ -182,6 +182,7 @@ ServerWorkflow::Progress ServerWorkflow::BootMembers() {
     const bool starting = member.stage() == Member::PREPARING;
     if (!IsWanted(member) || (!starting && member.stage() != Member::BOOTING)) continue;
     ASSIGN_OR_RETURN(std::optional<Outcome> outcome, starting ? StartMember(member) : WatchBoot(member));
+    if (!outcome) continue;
     // After a step the view is out of date.
     if (outcome->type == Outcome::Type::kFailed || outcome->again_in == 0s) return outcome;
     if (!waiting) waiting = std::move(outcome);
