@@ -4,10 +4,18 @@ import fcntl
 import os
 import pty
 import select
+import signal
 import subprocess
 import termios
 
 from .waiting import PATIENCE, wait_until
+
+
+def _take_terminal() -> None:
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    # Tests started in the background or by nohup ignore these, and a program at a terminal does not.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 class Terminal:
@@ -18,8 +26,7 @@ class Terminal:
         self.screen = ""
         self.process = subprocess.Popen(
             [str(word) for word in argv], env=env, stdin=self._theirs, stdout=self._theirs,
-            stderr=self._theirs, start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+            stderr=self._theirs, start_new_session=True, preexec_fn=_take_terminal)
 
     def __enter__(self) -> "Terminal":
         return self
