@@ -24,6 +24,7 @@ Collector::Collector(core::Cloud& cloud, SampleFile& file, Duration interval)
   });
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): try_emplace moves it, which the linter does not see.
 void Collector::AddProbe(std::string_view kind, Probe probe, size_t threads) {
   probers_.try_emplace(std::string(kind), std::move(probe), threads);
 }
