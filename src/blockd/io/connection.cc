@@ -8,7 +8,6 @@ namespace {
 
 // A smaller rest of a payload goes through the input buffer: copying it costs less than a receive of its own.
 constexpr size_t kDirectReceiveBytes = size_t{16} << 10U;
-// Two are not enough: an NVMe read is answered by its data and then its response.
 constexpr size_t kBurstMessages = 3;
 constexpr size_t kMaxSendVectors = 512;
 // How long a peer that is being dismissed may take to read its last messages.
@@ -54,7 +53,13 @@ void Connection::SetDeadline(Duration delay, const Status& why) {
   deadline_.Start(delay);
 }
 
+void Connection::Hold() {
+  ++holds_;
+  loop_.BeginRequest();
+}
+
 void Connection::Release() {
+  loop_.EndRequest();
   if (--holds_ == 0 && (closed_ || finishing_)) attend_.Schedule();
 }
 
@@ -125,7 +130,7 @@ void Connection::DeliverInput() {
       const size_t used = input.empty() ? 0 : OnInput(input);
       if (used == 0) break;
       input_begin_ += used;
-      if (++messages == kBurstMessages) loop_.NoteBurst();
+      if (++messages == kBurstMessages) OnBurst();
     }
   }
   Receive();

@@ -58,6 +58,8 @@ class Connection {
   virtual size_t OnInput(Bytes input) = 0;
   // The bytes that ReceivePayload asked for are in place.
   virtual void OnPayload() = 0;
+  // Several messages have come at once.
+  virtual void OnBurst() {}
   // Called once, from within Close.
   virtual void OnClosed(const Status& why) = 0;
   // The last call: the kernel uses no buffer of this connection any more.
@@ -79,7 +81,7 @@ class Connection {
   void ClearDeadline() { deadline_.Stop(); }
 
   // Keeps the connection alive while a device works on one of its requests.
-  void Hold() { ++holds_; }
+  void Hold();
   void Release();
 
   Loop& loop() const { return loop_; }

@@ -11,7 +11,7 @@ namespace tutti::blockd {
 namespace {
 
 constexpr unsigned kRingEntries = 1024;
-constexpr Duration kNapTime = 30us;
+constexpr Duration kNapTime = 10us;
 constexpr unsigned kNapsAfterBurst = 8;
 constexpr unsigned kResultsThatEndNap = 64;
 constexpr Duration kSpinTime = 50us;
@@ -53,7 +53,7 @@ void Loop::Cancel(OnResult& on_result) {
 void Loop::Turn() {
   if (has_work()) {
     Poll();
-  } else if (naps_left_ > 0) {
+  } else if (naps_left_ > 0 && requests_ == 0) {
     --naps_left_;
     Handle(SubmitAndWait(kResultsThatEndNap, kNapTime));
   } else if (!Spin()) {
@@ -63,6 +63,7 @@ void Loop::Turn() {
 
 // We are faster than a client, so left alone we would take its requests one by one, and each would cost both
 // sides a wake-up and a packet. One that keeps many under way does better if we nap and then take several.
+// We never nap on a request, whose answer would only be late.
 void Loop::NoteBurst() { naps_left_ = kNapsAfterBurst; }
 
 // A client that has to wake us pays more for that than for its request, so we look for work a moment longer

@@ -57,6 +57,9 @@ class Loop {
   bool Poll();
   // Says that a peer has sent several messages without waiting for us, so the next few turns may gather more.
   void NoteBurst();
+  // Bracket the time that a device works on a peer's request.
+  void BeginRequest() { ++requests_; }
+  void EndRequest() { --requests_; }
   // Whether only a timer could still happen.
   bool idle() const { return operations_ == 0 && !has_work(); }
 
@@ -79,6 +82,7 @@ class Loop {
 
   io_uring ring_{.ring_fd = -1};
   size_t operations_ = 0;
+  size_t requests_ = 0;
   unsigned naps_left_ = 0;
   // How many waits are to pass without a spin, and how many will after the next spin that is in vain.
   unsigned waits_before_spin_ = 0;

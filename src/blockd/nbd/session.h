@@ -37,6 +37,8 @@ class Session final : public Connection {
 
   size_t OnInput(Bytes input) override;
   void OnPayload() override;
+  // NVMe/TCP does without this: its hosts gather commands themselves, and a nap there only slows them.
+  void OnBurst() override { loop().NoteBurst(); }
   void OnClosed(const Status& why) override { on_closed_(*this, why); }
 
   size_t Negotiate(Bytes input);
