@@ -1,6 +1,7 @@
 #include "api/http/serve_handler.h"
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 #include "api/http/byte_range.h"
@@ -13,25 +14,35 @@ namespace {
 // Large enough that changing threads twice for each costs little.
 constexpr size_t kPumpBytes = size_t{1} << 20U;
 
-// Alternates between reading a piece on the loop and handing it to the sink on a worker. The kernel's
-// socket buffer fills meanwhile, so network and disk still overlap.
+// Reads a piece on the loop while a worker hands the one before it to the sink.
 class UploadPump : public std::enable_shared_from_this<UploadPump> {
  public:
   UploadPump(std::shared_ptr<Exchange> exchange, Executor workers, std::unique_ptr<BodySink> sink)
       : exchange_(std::move(exchange)), workers_(std::move(workers)), sink_(std::move(sink)) {}
 
   void ReadPiece() {
-    exchange_->Read(buffer_, ReadMode::kFill, [self = shared_from_this()](const StatusOr<size_t>& got) {
-      self->workers_([self, got] { self->Deliver(got); });
+    exchange_->Read(reading_, ReadMode::kFill, [self = shared_from_this()](const StatusOr<size_t>& got) {
+      self->got_ = got;
+      self->EndHalf();
     });
   }
 
  private:
-  void Deliver(const StatusOr<size_t>& got) {
-    if (!got.ok()) return End(ErrorResponse(got.status()));
-    if (*got == 0) return End(sink_->Finish());
-    const Status written = sink_->Write({buffer_.data(), *got});
-    written.ok() ? ReadPiece() : End(ErrorResponse(written));
+  // Whichever of the read and the write ends last starts the next round.
+  void EndHalf() {
+    if (--halves_under_way_ == 0) workers_([self = shared_from_this()] { self->Deliver(); });
+  }
+
+  void Deliver() {
+    if (!written_.ok()) return End(ErrorResponse(written_));
+    if (!got_.ok()) return End(ErrorResponse(got_.status()));
+    const size_t size = *got_;
+    if (size == 0) return End(sink_->Finish());
+    reading_.swap(writing_);
+    halves_under_way_ = 2;
+    ReadPiece();
+    written_ = sink_->Write({writing_.data(), size});
+    EndHalf();
   }
 
   void End(Response response) {
@@ -42,7 +53,11 @@ class UploadPump : public std::enable_shared_from_this<UploadPump> {
   const std::shared_ptr<Exchange> exchange_;
   const Executor workers_;
   std::unique_ptr<BodySink> sink_;
-  std::vector<char> buffer_ = std::vector<char>(kPumpBytes);
+  std::vector<char> reading_ = std::vector<char>(kPumpBytes);
+  std::vector<char> writing_ = std::vector<char>(kPumpBytes);
+  StatusOr<size_t> got_;
+  Status written_;
+  std::atomic<int> halves_under_way_ = 1;
 };
 
 class DownloadPump : public std::enable_shared_from_this<DownloadPump> {

@@ -10,6 +10,8 @@
 namespace tutti::images {
 namespace {
 
+constexpr int64_t kCachedBytes = 64 * kMiB;
+
 class FileSink final : public ImageSink {
  public:
   FileSink(Fd file, const Expectation& expectation)
@@ -48,6 +50,8 @@ class FileSink final : public ImageSink {
     if (stored_ - flushed_ >= 8 * kMiB) {
       sync_file_range(file_.get(), flushed_, stored_ - flushed_, SYNC_FILE_RANGE_WRITE);
       flushed_ = stored_;
+      // A large image must not push the guests' disks out of the host's cache.
+      if (stored_ > kCachedBytes) posix_fadvise(file_.get(), 0, stored_ - kCachedBytes, POSIX_FADV_DONTNEED);
     }
     return OkStatus();
   }
