@@ -23,6 +23,12 @@ def describe_machine() -> str:
     return f"{processor}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}"
 
 
+def cpu_ticks() -> tuple[int, int]:
+    """The time that our CPUs were wanted, and the part of it that a hypervisor gave to other machines."""
+    user, nice, system, _, _, irq, softirq, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return user + nice + system + irq + softirq + stolen, stolen
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"{', '.join(BENCHMARKS)}; default: all")
@@ -38,8 +44,12 @@ def main() -> None:
     rows = []
     for name in arguments.names or BENCHMARKS:
         print(f"measuring {name}...", flush=True)
+        before = cpu_ticks()
         with contextlib.closing(Daemon("--public-address", "127.0.0.1")) as daemon:
             rows += BENCHMARKS[name](daemon.start(), arguments.rounds)
+        wanted, stolen = (now - then for now, then in zip(cpu_ticks(), before))
+        if stolen > wanted / 20:
+            print(f"  other machines took {stolen / wanted:.0%} of the CPU time, so these figures are noisy")
     print(f"\n{format_table(rows)}")
 
 
