@@ -26,11 +26,11 @@ std::string RangeName(const RbdImage& image, int64_t offset, int64_t length) {
 }
 
 // Takes a line of `rbd diff`: an offset, a length, and "data" or "zero".
-void NoteExtent(std::string_view line, std::set<int64_t>& objects) {
+void NoteExtent(std::string_view line, int64_t image_size, std::set<int64_t>& objects) {
   const std::vector<std::string> words = Words(line);
   if (words.size() != 3 || words[2] != "data") return;
-  const int64_t offset = ParseInt(words[0]).value_or(0);
-  const int64_t end = offset + ParseInt(words[1]).value_or(0);
+  const int64_t offset = std::clamp<int64_t>(ParseInt(words[0]).value_or(0), 0, image_size);
+  const int64_t end = offset + std::clamp<int64_t>(ParseInt(words[1]).value_or(0), 0, image_size - offset);
   for (int64_t object = offset / kObjectBytes; object * kObjectBytes < end; ++object) objects.insert(object);
 }
 
@@ -67,7 +67,7 @@ class ImageReader final : public images::DiskReader {
       unread += text;
       const size_t whole = unread.rfind('\n') + 1;
       for (const std::string& line : Split(std::string_view(unread).substr(0, whole), '\n'))
-        NoteExtent(line, objects);
+        NoteExtent(line, size_, objects);
       unread.erase(0, whole);
     };
     RETURN_IF_ERROR(

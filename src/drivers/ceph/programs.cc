@@ -11,6 +11,8 @@
 namespace tutti::ceph {
 namespace {
 
+constexpr double kLargestImage = 0x1p62;
+
 // The library's own lines come first. They start with the time, which would make each repeat look new.
 std::string LastComplaint(const RunResult& result) {
   const std::vector<std::string> lines = Split(Trim(result.errors), '\n');
@@ -92,7 +94,9 @@ StatusOr<google::protobuf::Value> QueryCeph(const CephAccess& access, std::vecto
 StatusOr<int64_t> SizeOfImage(const RbdImage& image, const CancelToken& cancel) {
   ASSIGN_OR_RETURN(const google::protobuf::Value info,
                    QueryCeph(image.access, {"rbd", "info", SpecOf(image)}, cancel));
-  return static_cast<int64_t>(images::JsonMember(info, "size").number_value());
+  const double size = images::JsonMember(info, "size").number_value();
+  if (size >= 0 && size <= kLargestImage) return static_cast<int64_t>(size);
+  return Unavailable("`rbd info` gives {} the impossible size {}", SpecOf(image), size);
 }
 
 }  // namespace tutti::ceph

@@ -1,0 +1,1 @@
+tutti_test(drivers_ceph_test drivers_ceph)
