@@ -37,23 +37,6 @@ StatusOr<std::pair<IpAddress, IpAddress>> ParseAddressRange(const std::string& r
   return std::pair(*first, *last);
 }
 
-// Only nodes of this server are ever contacted, whatever the range.
-StatusOr<std::vector<Peer>> SelectPeers(const NodeConfig& config, const MsgType::HccAction& action) {
-  if (config.peers().empty()) return FailedPrecondition("this node has not been told its peers yet");
-  int highest = 0;
-  for (const Peer& peer : config.peers()) highest = std::max(highest, peer.index());
-  ASSIGN_OR_RETURN(const auto scope, ParseScope(action.action_scope(), highest));
-  ASSIGN_OR_RETURN(const auto range, ParseAddressRange(action.iprange()));
-  std::vector<Peer> chosen;
-  for (const Peer& peer : config.peers()) {
-    ASSIGN_OR_RETURN(const IpAddress address, IpAddress::Parse(peer.address()));
-    if (peer.index() < scope.first || peer.index() > scope.second) continue;
-    if (range.first <= address && address <= range.second) chosen.push_back(peer);
-  }
-  if (chosen.empty()) return InvalidArgument("action_scope and IPrange match no node of this server");
-  return chosen;
-}
-
 bool AgentListens(const Peer& peer) {
   sockaddr_in target{.sin_family = AF_INET, .sin_port = htons(agent::kPort)};
   const IpAddress address = IpAddress::Parse(peer.address()).value_or(IpAddress());
@@ -98,6 +81,22 @@ Status RunNodeAction(Node& node, const NodeRecord& record, const std::string& ve
 }
 
 }  // namespace
+
+StatusOr<std::vector<Peer>> SelectPeers(const NodeConfig& config, const MsgType::HccAction& action) {
+  if (config.peers().empty()) return FailedPrecondition("this node has not been told its peers yet");
+  int highest = 0;
+  for (const Peer& peer : config.peers()) highest = std::max(highest, peer.index());
+  ASSIGN_OR_RETURN(const auto scope, ParseScope(action.action_scope(), highest));
+  ASSIGN_OR_RETURN(const auto range, ParseAddressRange(action.iprange()));
+  std::vector<Peer> chosen;
+  for (const Peer& peer : config.peers()) {
+    ASSIGN_OR_RETURN(const IpAddress address, IpAddress::Parse(peer.address()));
+    if (peer.index() < scope.first || peer.index() > scope.second) continue;
+    if (range.first <= address && address <= range.second) chosen.push_back(peer);
+  }
+  if (chosen.empty()) return InvalidArgument("action_scope and IPrange match no node of this server");
+  return chosen;
+}
 
 StatusOr<std::string> RunAction(Node& node, const MsgType::Action& action) {
   const MsgType::HccAction& asked = action.hcc_action();

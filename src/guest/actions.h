@@ -6,6 +6,9 @@
 
 namespace tutti::guest {
 
+// The nodes that an action is for. Only those of this server are ever contacted, whatever the range.
+StatusOr<std::vector<Peer>> SelectPeers(const NodeConfig& config, const MsgType::HccAction& action);
+
 // Returns the action's result: "Running", or for a new SSH key its private half, which the daemon keeps.
 StatusOr<std::string> RunAction(Node& node, const MsgType::Action& action);
 

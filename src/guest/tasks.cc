@@ -25,25 +25,6 @@ enum StatWord : size_t {
   kNice = 16
 };
 
-// Nothing if it has ended meanwhile.
-std::optional<Task> ReadStat(const Path& folder, int64_t pid) {
-  const std::string stat = ReadValue(folder / "stat");
-  // The command is in brackets, and may itself hold brackets and spaces.
-  const size_t open = stat.find('(');
-  const size_t close = stat.rfind(')');
-  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
-  const std::vector<std::string> words = Words(stat.substr(close + 1));
-  if (words.empty()) return std::nullopt;
-  const int64_t ticks = NumberAt(words, kUserTicks) + NumberAt(words, kSystemTicks);
-  return Task{.pid = pid,
-              .ppid = NumberAt(words, kParent),
-              .command = Printable(stat.substr(open + 1, close - open - 1)),
-              .state = words[kState],
-              .priority = NumberAt(words, kPriority),
-              .nice = NumberAt(words, kNice),
-              .cpu_seconds = static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK))};
-}
-
 // Each process, followed by its threads.
 std::vector<Task> ReadStats() {
   std::vector<Task> tasks;
@@ -90,6 +71,24 @@ void AddDetails(Task& task, const std::map<int64_t, std::string>& users, int64_t
 }
 
 }  // namespace
+
+std::optional<Task> ReadStat(const Path& folder, int64_t pid) {
+  const std::string stat = ReadValue(folder / "stat");
+  // The command is in brackets, and may itself hold brackets and spaces.
+  const size_t open = stat.find('(');
+  const size_t close = stat.rfind(')');
+  if (open == std::string::npos || close == std::string::npos) return std::nullopt;
+  const std::vector<std::string> words = Words(stat.substr(close + 1));
+  if (words.empty()) return std::nullopt;
+  const int64_t ticks = NumberAt(words, kUserTicks) + NumberAt(words, kSystemTicks);
+  return Task{.pid = pid,
+              .ppid = NumberAt(words, kParent),
+              .command = Printable(stat.substr(open + 1, close - open - 1)),
+              .state = words[kState],
+              .priority = NumberAt(words, kPriority),
+              .nice = NumberAt(words, kNice),
+              .cpu_seconds = static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK))};
+}
 
 std::vector<Task> ReadTasks() {
   const auto start = std::chrono::steady_clock::now();

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "base/files.h"
 
 namespace tutti::guest {
 
@@ -25,6 +28,9 @@ struct Task {
   int64_t shared_bytes = 0;
   double memory_percent = 0;
 };
+
+// What the file `stat` in a folder of /proc tells. Nothing if the task has ended meanwhile.
+std::optional<Task> ReadStat(const Path& folder, int64_t pid);
 
 // Takes a quarter of a second, over which it measures the use of the processors.
 std::vector<Task> ReadTasks();
