@@ -1,0 +1,1 @@
+tutti_fuzzer(api_fuzzer api_hcc_cello api_hcc_flute api_hcc_monitoring api_web fuzz_parsers)

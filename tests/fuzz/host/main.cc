@@ -1,0 +1,208 @@
+// The parsers of what the kernel and the host's programs say, of the drivers' settings, and of tutti-guest.
+#include <openssl/evp.h>
+
+#include <algorithm>
+
+#include "base/agent_contract.h"
+#include "drivers/blockd/frames.h"
+#include "drivers/iscsi/tgtd.h"
+#include "drivers/mysql/session.h"
+#include "drivers/net/host.h"
+#include "drivers/net/layout.h"
+#include "drivers/net/netlink.h"
+#include "drivers/net/nft.h"
+#include "drivers/procfs/counters.h"
+#include "drivers/tls/rsa_oaep.h"
+#include "guest/actions.h"
+#include "guest/boot_facts.h"
+#include "guest/hardware.h"
+#include "guest/tasks.h"
+#include "parsers/parsers.h"
+#include "tutti/blockd/control.pb.h"
+
+namespace tutti::fuzz {
+namespace {
+
+using namespace std::string_literals;
+
+// Returns how many attributes of the first few types there are, at any of the depths that we look into.
+int CountAttributes(net::Bytes within, int depth) {
+  const net::Attributes attributes(within);
+  int count = 0;
+  for (int type = 0; type < 8; ++type) {
+    const net::Bytes value = attributes[type];
+    if (value.empty()) continue;
+    Require(value.begin() > within.begin() && value.end() <= within.end(),
+            "an attribute lies within its message");
+    Require(attributes.Text(type).size() <= value.size(), "a text lies within its attribute");
+    IpAddress::FromBytes(value).ToString();
+    count += 1 + (depth > 0 ? CountAttributes(value, depth - 1) : 0);
+  }
+  return count;
+}
+
+bool CheckNetlink(const std::string& input) {
+  const std::vector<uint8_t> message(input.begin(), input.end());
+  return CountAttributes(message, 3) > 0;
+}
+
+bool CheckNftListing(const std::string& input) {
+  const StatusOr<std::vector<net::nft::ListedTable>> tables = net::nft::ParseListing(input);
+  return Accepted(tables) && !tables->empty();
+}
+
+bool CheckResolvers(const std::string& input) {
+  const std::vector<IpAddress> resolvers = net::ParseResolvers(input);
+  Require(std::ranges::none_of(resolvers, &IpAddress::IsLoopback), "a router can reach each resolver");
+  return !resolvers.empty();
+}
+
+bool CheckUplink(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 3);
+  const StatusOr<net::Uplink> uplink =
+      net::Uplink::Parse(parts[0], Split(parts[1], ','), Split(parts[2], ','));
+  if (!Accepted(uplink)) return false;
+  for (const IpAddress& gateway : uplink->gateways) {
+    const auto is_alike = [&](const auto& own) { return own.address.family() == gateway.family(); };
+    Require(std::ranges::any_of(uplink->addresses, is_alike), "a gateway has an address of its family");
+  }
+  return true;
+}
+
+bool CheckLinkName(const std::string& input) {
+  const net::Settings settings{.instance = "abcde"};
+  const std::optional<net::NetworkId> network = net::NetworkOfEdgeLink(settings, input);
+  if (!network) return false;
+  Require(net::NetworkOfEdgeLink(settings, net::EdgeLinkName(settings, *network)) == network,
+          "a link's name is read as it was written");
+  return true;
+}
+
+bool CheckTargetListing(const std::string& input) {
+  const iscsi::TargetListing listing = iscsi::TargetListing::Parse(input);
+  for (const auto& [lun, file] : listing.lun_files)
+    Require(lun != 0 && file.find('/') == std::string::npos, "a LUN's file is in the folder");
+  return !listing.lun_files.empty();
+}
+
+bool CheckControlFrames(const std::string& input) {
+  const Fd socket = SocketThatSays(input);
+  int frames = 0;
+  for (blockd::Request request; Accepted(blockd::ReadFrame(socket.get(), request));) ++frames;
+  Require(frames <= std::ssize(input) / 4, "each frame has a length");
+  return frames > 0;
+}
+
+bool CheckDatabaseAddress(const std::string& input) {
+  const StatusOr<mysql::Address> address = mysql::Address::Parse(input);
+  if (!Accepted(address)) return false;
+  Require(address->host.empty() || Must(IpAddress::Parse(address->host)).IsLoopback(),
+          "a database is on this host");
+  return true;
+}
+
+bool CheckRsaKey(const std::string& input) {
+  const StatusOr<tls::Key> key = tls::ParseRsaPublicKey(input);
+  if (!Accepted(key)) return false;
+  Require(EVP_PKEY_get_bits(key->get()) >= 3072, "no short key is taken");
+  return true;
+}
+
+// In PKCS #1: a modulus of 3072 bits, and the exponent 65537.
+std::string RsaPublicKey() {
+  const std::string der = "\x30\x82\x01\x8a\x02\x82\x01\x81\0"s + std::string(384, '\xf1') + "\2\3\1\0\1"s;
+  return "-----BEGIN RSA PUBLIC KEY-----\n" + Base64Encode(der) + "\n-----END RSA PUBLIC KEY-----\n";
+}
+
+// No kernel counts so far that bytes would not fit 63 bits.
+bool HasHugeNumber(std::string_view text) {
+  size_t digits = 0;
+  return std::ranges::any_of(
+      text, [&](unsigned char c) { return (digits = std::isxdigit(c) != 0 ? digits + 1 : 0) > 15; });
+}
+
+// The input is the contents of these files, with a bar between them.
+bool CheckKernelFiles(const std::string& input) {
+  if (HasHugeNumber(input)) return false;
+  const std::vector<std::string> files = {"proc/cpuinfo",
+                                          "proc/meminfo",
+                                          "proc/7/stat",
+                                          "sys/block/a/stat",
+                                          "sys/firmware/memmap/0/type",
+                                          "sys/firmware/memmap/0/start",
+                                          "sys/firmware/memmap/0/end"};
+  std::vector<std::string> contents = Split(input, '|');
+  contents.resize(files.size());
+  for (size_t at = 0; at < files.size(); ++at) ScratchFile(files[at], contents[at]);
+  ScratchFile("sys/block/a/device", "");
+  Require(Must(guest::ReadCounters(Scratch())).disks_size() == 1, "a disk is counted whatever it says");
+  const std::optional<guest::Task> task = guest::ReadStat(Scratch() / "proc/7", 7);
+  Require(!task || Printable(task->command) == task->command, "a command is printable");
+  const StatusOr<guest::Hardware> hardware = guest::ReadHardware(Scratch());
+  if (!Accepted(hardware)) return false;
+  Require(guest::Hardware().ParseFromString(hardware->SerializeAsString()), "the daemon can read it");
+  return task.has_value();
+}
+
+bool CheckBootTable(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 3);
+  ScratchFile("sys/firmware/ibft/initiator/initiator-name", parts[0]);
+  ScratchFile("sys/firmware/ibft/ethernet0/ip-addr", parts[1]);
+  ScratchFile("sys/firmware/ibft/target0/ip-addr", parts[1]);
+  ScratchFile("sys/firmware/ibft/target0/lun", parts[2]);
+  const StatusOr<guest::BootFacts> facts = guest::ReadBootFacts(Scratch());
+  Require(!facts.ok() || facts->initiator.ends_with(facts->token_digest),
+          "the digest ends the initiator's name");
+  return Accepted(facts);
+}
+
+bool CheckActionScope(const std::string& input) {
+  guest::NodeConfig config;
+  for (int index = 1; index <= 3; ++index) {
+    guest::Peer& peer = *config.add_peers();
+    peer.set_index(index);
+    peer.set_address(fmt::format("192.0.2.{}", index));
+  }
+  const std::vector<std::string> parts = Parts(input, 2);
+  MsgType::HccAction action;
+  action.set_action_scope(parts[0]);
+  action.set_iprange(parts[1]);
+  const StatusOr<std::vector<guest::Peer>> peers = guest::SelectPeers(config, action);
+  Require(!peers.ok() || (!peers->empty() && peers->size() <= 3),
+          "an action is for some of the server's nodes");
+  return Accepted(peers);
+}
+
+}  // namespace
+
+std::vector<Parser> Parsers() {
+  google::protobuf::SetLogHandler(nullptr);  // It would print a line for each string that is not UTF-8.
+  return {
+      {"netlink", CheckNetlink, {"\x0c\0\1\x80\x08\0\2\0\xc0\0\2\1\7\0\3\0lo\0\0"s}},
+      {"nft-listing",
+       CheckNftListing,
+       {R"({"nftables": [{"table": {"family": "inet", "name": "t", "handle": 1}},)"
+        R"({"chain": {"name": "c", "hook": "forward"}}, {"counter": {"name": "n", "bytes": 2}},)"
+        R"({"map": {"name": "m", "elem": [[{"concat": ["tcp", 22]}, "192.0.2.1"]]}},)"
+        R"({"rule": {"chain": "c", "expr": [{"match": {"left": {"meta": {"key": "iifname"}},)"
+        R"("right": {"set": ["a"]}}}, {"xt": {"name": "REJECT"}}, {"drop": null}]}}]})"}},
+      {"resolvers", CheckResolvers, {"search a\nnameserver 127.0.0.53\nnameserver 2001:db8::1\n"}},
+      {"uplink", CheckUplink, {"nat", "bridge:br0\n192.0.2.10/24,2001:db8::2/64\n192.0.2.1,2001:db8::1"}},
+      {"link-name", CheckLinkName, {"ttabcde1f"}},
+      {"tgt-listing",
+       CheckTargetListing,
+       {"Target 1: a\n LUN: 1\n  Backing store path: /a/b\n ACL information:\n  iqn.2024-01.example:c\n"}},
+      {"blockd-frames", CheckControlFrames, {"\2\0\0\0\n\0\0\0\0\0"s}},
+      {"database-address", CheckDatabaseAddress, {"/run/mysqld.sock", "[::1]:3306"}},
+      {"rsa-key", CheckRsaKey, {RsaPublicKey()}},
+      {"kernel-files",
+       CheckKernelFiles,
+       {"processor: 0\nmodel name: A\nphysical id: 0\ncore id: 1|MemTotal: 9 kB|7 (a) b) S 1 0 0 0 0 0 0 0 0 "
+        "0 "
+        "5 6 0 0 20 0|1 0 8 0 2 0 16|System RAM|0x1000|0xfffff"}},
+      {"boot-table", CheckBootTable, {fmt::format("{}:n:ab\n192.0.2.1\n01a000000", agent::kIqnPrefix)}},
+      {"action-scope", CheckActionScope, {"2:3\n192.0.2.1 192.0.2.2", "0"}},
+  };
+}
+
+}  // namespace tutti::fuzz

@@ -1,0 +1,1 @@
+tutti_fuzzer(image_fuzzer archive_format drivers_images fuzz_parsers)

@@ -1,0 +1,1 @@
+tutti_fuzzer(reply_fuzzer drivers_aws drivers_bmc drivers_ceph drivers_kube drivers_qemu fuzz_parsers live_fleet)

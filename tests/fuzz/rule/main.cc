@@ -1,0 +1,228 @@
+// The parsers of the domains in src/cloud.
+#include <algorithm>
+
+#include "base/ssh_key.h"
+#include "cloud/backup/runs.h"
+#include "cloud/backup/timetable.h"
+#include "cloud/billing/prices.h"
+#include "cloud/billing/span.h"
+#include "cloud/block/checks.h"
+#include "cloud/block/devices.h"
+#include "cloud/hosts/invitations.h"
+#include "cloud/iam/tokens.h"
+#include "cloud/kube/aws_spec.h"
+#include "cloud/monitoring/server_log.h"
+#include "cloud/network/policy.h"
+#include "cloud/servers/key_pair.h"
+#include "cloud/storage/ceph_spec.h"
+#include "cloud/storage/locations.h"
+#include "live/monitoring/sample_encoding.h"
+#include "parsers/cloud.h"
+
+namespace tutti::fuzz {
+namespace {
+
+using namespace std::string_literals;
+
+// For a function that checks a value and rewrites it in its stored form, which an update then sends again.
+template <class Value, class Normalise, class Show>
+bool CheckStoredForm(Value value, Normalise normalise, Show show) {
+  if (!Accepted(normalise(value))) return false;
+  const std::string stored = show(value);
+  Must(normalise(value));
+  Require(show(value) == stored, "a stored form stays as it is");
+  return true;
+}
+
+std::string BytesOf(const core::Message& message) { return message.SerializeAsString(); }
+
+bool CheckAddressPool(const std::string& input) {
+  const StatusOr<std::vector<IpAddress>> pool = network::ParseAddressPool(Split(input, ','));
+  if (!Accepted(pool)) return false;
+  Require(std::ranges::all_of(*pool, &IpAddress::is_v4) && std::ranges::is_sorted(*pool),
+          "a pool is sorted IPv4");
+  return true;
+}
+
+bool CheckUrl(const std::string& input) {
+  const auto normalise = [](std::string& url) { return storage::NormaliseUrl(url, "url"); };
+  return CheckStoredForm(input, normalise, std::identity());
+}
+
+bool CheckChecksum(const std::string& input) {
+  return CheckStoredForm(input, storage::NormaliseChecksum, std::identity());
+}
+
+bool CheckCephPool(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 4);
+  v1::PoolSpec spec;
+  spec.set_type(v1::Pool::CEPH);
+  spec.add_ceph_monitors(parts[0]);
+  spec.set_ceph_pool(parts[1]);
+  spec.set_ceph_user(parts[2]);
+  spec.set_ceph_key(parts[3]);
+  return CheckStoredForm(spec, storage::NormaliseCephSpec, BytesOf);
+}
+
+bool CheckAwsCluster(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 5);
+  v1::ClusterSpec spec;
+  spec.set_kubernetes_version(parts[0]);
+  v1::AwsSpec& aws = *spec.mutable_aws();
+  aws.set_access_key_id("id");
+  aws.set_secret_access_key("secret");
+  aws.set_region(parts[1]);
+  aws.set_iam_role_arn(parts[2]);
+  v1::AwsSpec::InstanceGroup& group = *aws.add_instance_groups();
+  group.set_type(parts[3]);
+  group.set_min(1);
+  group.set_max(1);
+  for (const std::string& zone : Words(parts[4])) aws.add_availability_zones(zone);
+  return CheckStoredForm(spec, kube::CheckAwsSpec, BytesOf);
+}
+
+bool CheckPrivateKey(const std::string& input) {
+  const StatusOr<servers::KeyPair> pair = servers::ReadKeyPair(input);
+  if (!Accepted(pair)) return false;
+  Require(Must(servers::ReadKeyPair(pair->private_key)).public_key == pair->public_key,
+          "a stored key is the same");
+  return true;
+}
+
+// Only its public half is read.
+std::string OpenSshPrivateKey() {
+  const auto field = [](const std::string& bytes) {
+    return "\0\0\0"s + static_cast<char>(bytes.size()) + bytes;
+  };
+  const std::string blob = field("ssh-ed25519") + field(std::string(32, 'p'));
+  return fmt::format("-----BEGIN {0}-----\n{1}\n-----END {0}-----\n", "OPENSSH PRIVATE KEY",
+                     Base64Encode("openssh-key-v1\0"s + field("none") + field("none") + field("") +
+                                  "\0\0\0\1"s + field(blob) + field("private")));
+}
+
+bool CheckJoinToken(const std::string& input) {
+  const StatusOr<records::JoinToken> token = hosts::ParseJoinToken(input);
+  Require(!token.ok() || !token->secret().empty(), "a join token has a secret");
+  return Accepted(token);
+}
+
+bool CheckApiToken(const std::string& input) {
+  core::Reader reader(TheCloud(), core::Caller::System());
+  Require(!Accepted(iam::Authenticate(reader, input)), "no token is good before one is issued");
+  return false;
+}
+
+bool CheckTimeOfDay(const std::string& input) {
+  if (!Accepted(backup::ParseTimeOfDay(input))) return false;
+  v1::BackupSchedule schedule;
+  schedule.mutable_spec()->set_at(input);
+  schedule.mutable_spec()->set_every_seconds(24h / 1s);
+  const Time now = FromUnixSeconds(1'800'000'000);
+  const Time next = backup::NextRunAfter(schedule, Calendar(), now);
+  Require(next > now && next <= now + 24h, "a daily schedule runs within a day");
+  return true;
+}
+
+bool CheckRunNames(const std::string& input) {
+  v1::BackupSchedule schedule;
+  schedule.mutable_status()->set_series("daily");
+  schedule.mutable_spec()->set_keep_weekly(1);
+  const std::vector<backup::Made> runs = backup::RunsAmong(Split(input, '\n'), schedule);
+  if (runs.empty()) return false;
+  Require(std::ranges::count(backup::Expired(schedule.spec(), Calendar(), runs), runs[0].name) == 0,
+          "the newest run is kept");
+  return true;
+}
+
+bool CheckSpan(const std::string& input) {
+  const std::vector<std::string> ends = Parts(input, 2);
+  const StatusOr<billing::Span> span = billing::Span::Parse(ends[0], ends[1]);
+  Require(!span.ok() || span->first <= span->last, "a span is not inverted");
+  return Accepted(span);
+}
+
+bool CheckPrice(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 2);
+  const auto set_price = [&](core::Transaction& txn, const std::string& text) -> StatusOr<std::string> {
+    v1::SetPricesRequest request;
+    request.set_defaults(true);
+    (*request.mutable_prices())[parts[0]] = text;
+    ASSIGN_OR_RETURN(const v1::Prices prices, billing::SetPrices(txn, request));
+    const auto price = std::ranges::find(prices.prices(), parts[0], &v1::Price::item);
+    return price == prices.prices().end() ? "" : price->price();
+  };
+  const Status undo = Cancelled("the store stays as it is");
+  const Status outcome =
+      TheCloud().Commit(core::Caller::LocalAdministrator(), [&](core::Transaction& txn) -> Status {
+        ASSIGN_OR_RETURN(const std::string shown, set_price(txn, parts[1]));
+        Require(Must(set_price(txn, shown)) == shown, "a price is read as it is shown");
+        return undo;
+      });
+  return outcome == undo || Accepted(outcome);
+}
+
+bool CheckQualifiedName(const std::string& input) {
+  if (!Accepted(block::CheckNqn(input, "nqn"))) return false;
+  Require(input.size() <= 223 && input.find('\0') == std::string::npos, "an NQN fits its field");
+  return true;
+}
+
+bool CheckRemoteName(const std::string& input) {
+  const std::optional<block::RemoteName> name = block::RemoteName::Parse(input);
+  if (!name) return false;
+  Require(block::RemoteName::Parse(name->ToString()).value().ToString() == name->ToString(),
+          "a remote name is read as it was written");
+  return true;
+}
+
+bool CheckEventText(const std::string& input) {
+  const std::string secret(64, 'e');
+  const std::string text = monitoring::EventText({input + " tutti_login_" + secret});
+  Require(text.find("_login_" + secret) == std::string::npos && Printable(text) == text,
+          "no token is logged");
+  return true;
+}
+
+bool CheckSample(const std::string& input) {
+  const monitoring::Sample sample = live::DecodeSample(0, input);
+  const std::string stored = live::EncodeSample(sample);
+  Require(live::EncodeSample(live::DecodeSample(0, stored)) == stored, "a sample is read as it was written");
+  return !sample.readings.empty();
+}
+
+}  // namespace
+
+std::vector<Parser> Parsers() {
+  google::protobuf::SetLogHandler(nullptr);  // It would print a line for each string that is not UTF-8.
+  TheCloud().kinds().Add<v1::Token>({});
+  TheCloud().kinds().Add<v1::ServerTemplate>({});
+  const std::string ceph_key = Base64Encode(std::string(28, 'c'));
+  return {
+      {"ports", CheckRoundTrip<network::PortRange>, {"22", "8000-8100"}},
+      {"address-pool", CheckAddressPool, {"192.0.2.1-192.0.2.9,192.0.2.16/30,192.0.2.77"}},
+      {"url", CheckUrl, {"HTTPS://images.example/a b?c#d", "file:///srv/a"}},
+      {"checksum", CheckChecksum, {"SHA-256: " + std::string(64, 'A'), std::string(128, '0') + "  a.img"}},
+      {"ceph-pool",
+       CheckCephPool,
+       {"v2:192.0.2.1:3300/0\nrbd\nclient.lab\n[client.lab]\n\tkey = " + ceph_key,
+        "[2001:db8::1]:6789\np\nclient.client\n" + ceph_key}},
+      {"aws-cluster",
+       CheckAwsCluster,
+       {"v1.33.2\nus-east-1\narn:aws:iam::123456789012:role/a\nm5.large\nus-east-1a us-east-1b"}},
+      {"private-key", CheckPrivateKey, {Must(servers::MakeKeyPair()).private_key, OpenSshPrivateKey()}},
+      {"join-token", CheckJoinToken, {"tutti-join-" + Base64Encode("\n\3h:1\x1a\1s", Base64::kUrlSafe)}},
+      {"api-token", CheckApiToken, {}},
+      {"time-of-day", CheckTimeOfDay, {"2:30", "23:59"}},
+      {"run-names", CheckRunNames, {"daily-20260131-120000-7\ndaily-19700101-000000-1\nother"}},
+      {"span", CheckSpan, {"2026\n2027-02", "2026-01-31\n2026-01-31"}},
+      {"price", CheckPrice, {"core\n100", "traffic\n0.25"}},
+      {"nqn",
+       CheckQualifiedName,
+       {"nqn.2024-01.com.example:a", "nqn.2014-08.org.nvmexpress:uuid:11111111-2222-4333-8444-555555555555"}},
+      {"remote-name", CheckRemoteName, {"OpiNvme8n1"}},
+      {"event-text", CheckEventText, {"tutti_guest failed"}},
+      {"sample", CheckSample, {"\n\7\x08\1\x12\1d\x20\2"}},
+  };
+}
+
+}  // namespace tutti::fuzz
