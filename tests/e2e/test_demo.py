@@ -1,13 +1,15 @@
 """`./run demo` as a newcomer runs it. These are `full` tests because the demo reconfigures build/."""
 
+import contextlib
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, run
+from harness import ROOT, image_file, run
 from harness.host import volatile_traces
+from harness.system import System
 from harness.terminal import Terminal
 
 pytestmark = pytest.mark.full
@@ -57,3 +59,19 @@ def test_the_rack_gives_a_server_on_emulated_nodes(env):
     shown = demo(env, "--rack")
 
     assert "the leader" in shown and "server grow big" in shown
+
+
+def test_a_fresh_clone_in_a_clean_debian_lacks_nothing(tmp_path):
+    """The root has only what `./run demo --prepare` has installed, and here nothing more can be fetched."""
+    variables = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/root"}
+    before = volatile_traces()
+    with contextlib.ExitStack() as stack:
+        system = System(image_file("demo-root"), tmp_path, stack)
+        try:
+            shown = system.run(ROOT / "run", "demo", env=variables, timeout=900).stdout
+        finally:
+            system.run(ROOT / "run", "demo", "--clean", env=variables)
+
+        assert "Hello from demo, Linux" in shown
+        assert "<script" in system.run("cat", ROOT / "build/share/tutti/console/index.html").stdout
+    assert volatile_traces() == before
