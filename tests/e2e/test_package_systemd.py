@@ -47,7 +47,7 @@ def daemon_pid(host):
 
 def survivors(host):
     """The ids of the processes that must outlive the daemon, by name."""
-    lines = host.run("ps -C qemu-system-x86,dnsmasq,tutti-blockd -o comm=,pid=").splitlines()
+    lines = host.run("ps -C qemu-system-x86,dnsmasq,tutti-blockd -o comm= -o pid=").splitlines()
     return sorted(tuple(line.split()) for line in lines)
 
 
