@@ -17,6 +17,7 @@ tutti_library(daemon
   api_rest
   api_web
   daemon_restore
+  daemon_settings
   drivers_tls
   live_agents
   live_audit

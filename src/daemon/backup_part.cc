@@ -1,32 +1,12 @@
 #include "daemon/backup_part.h"
 
 #include "api/native/backup_methods.h"
-#include "base/strings.h"
 #include "cloud/backup/schedules.h"
+#include "daemon/settings/values.h"
 #include "live/backup/local_archives.h"
 #include "reconcile/backup/schedule_reconciler.h"
 
 namespace tutti::daemon {
-namespace {
-
-StatusOr<std::map<std::string, Path>> ParseDestinations(const std::vector<std::string>& settings) {
-  std::map<std::string, Path> destinations;
-  for (const std::string& setting : settings) {
-    const size_t equals = setting.find("=/");
-    if (equals == std::string::npos) {
-      return InvalidArgument("write {} as NAME=FOLDER with an absolute path, such as nas=/mnt/nas",
-                             Quote(setting));
-    }
-    const std::string name = setting.substr(0, equals);
-    RETURN_IF_ERROR(core::CheckName(name, "the name"));
-    if (!destinations.emplace(name, setting.substr(equals + 1)).second) {
-      return InvalidArgument("{} is given twice", name);
-    }
-  }
-  return destinations;
-}
-
-}  // namespace
 
 struct BackupPart::Services {
   Services(Wiring& wiring, storage::Transfers& transfers, std::map<std::string, Path> destinations)
@@ -46,7 +26,7 @@ void BackupPart::DeclareFlags(Flags& flags) {
 }
 
 Status BackupPart::Wire(Wiring& wiring) {
-  ASSIGN_OR_RETURN(auto destinations, Annotate(ParseDestinations(destinations_), "--backup-destination"));
+  ASSIGN_OR_RETURN(auto destinations, Annotate(ParseNamedFolders(destinations_), "--backup-destination"));
   std::set<std::string> names;
   for (const auto& [name, folder] : destinations) names.insert(name);
   wiring.cloud.kinds().Add(backup::ScheduleRules(std::move(names)));

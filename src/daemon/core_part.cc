@@ -4,13 +4,13 @@
 #include "api/native/system_methods.h"
 #include "api/transport/reflection.h"
 #include "base/log.h"
-#include "base/strings.h"
 #include "base/units.h"
 #include "cloud/core/days.h"
 #include "cloud/core/projects.h"
 #include "cloud/core/quota.h"
 #include "cloud/core/requests.h"
 #include "cloud/core/unreadable.h"
+#include "daemon/settings/values.h"
 #include "live/fleet/diagnosis.h"
 
 namespace tutti::daemon {
@@ -28,19 +28,14 @@ void CorePart::DeclareFlags(Flags& flags) {
 }
 
 StatusOr<core::Footprint> CorePart::DefaultQuota() const {
-  core::Footprint quota = {
-      {"cores", 8},    {"memory_bytes", 16 * kGiB}, {"ssd_bytes", 100 * kGiB}, {"hdd_bytes", 200 * kGiB},
-      {"networks", 4}, {"floating_ips", 2}};
-  for (const std::string& setting : Split(Join(default_quota_, ","), ',')) {
-    const std::vector<std::string> parts = Split(setting, '=');
-    if (parts.size() != 2)
-      return InvalidArgument("--default-quota: write {} as NAME=LIMIT, such as cores=16", Quote(setting));
-    const std::string name = ReplaceAll(Trim(parts[0]), "-", "_");
-    const std::optional<int64_t> number = ParseInt(Trim(parts[1]));
-    if (!number && !name.ends_with("_bytes"))
-      return InvalidArgument("--default-quota: the limit in {} is not a number", Quote(setting));
-    ASSIGN_OR_RETURN(quota[name], number ? *number : Annotate(ParseSize(parts[1]), "--default-quota"));
-  }
+  ASSIGN_OR_RETURN(core::Footprint quota, Annotate(ParseLimits(default_quota_), "--default-quota"));
+  // Those that were given stay.
+  quota.insert({{"cores", 8},
+                {"memory_bytes", 16 * kGiB},
+                {"ssd_bytes", 100 * kGiB},
+                {"hdd_bytes", 200 * kGiB},
+                {"networks", 4},
+                {"floating_ips", 2}});
   return quota;
 }
 

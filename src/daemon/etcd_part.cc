@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/strings.h"
+#include "daemon/settings/values.h"
 #include "live/etcd/managed_names.h"
 #include "live/etcd/report.h"
 
@@ -11,19 +12,17 @@ namespace {
 
 // The member must be where the other hosts reach this one, as one certificate serves both.
 StatusOr<IpAddress> ChooseMemberAddress(const Path& peer_address_file, const std::string& given) {
-  const std::string text(Trim(ReadFile(peer_address_file).value_or("")));
-  StatusOr<IpAddress> known = IpAddress::Parse(text);
-  if (!known.ok()) known = IpAddress::Parse(Endpoint::Parse(text).value_or(Endpoint()).host);
+  const StatusOr<OwnAddress> known = OwnAddress::Parse(Trim(ReadFile(peer_address_file).value_or("")), 0);
   if (given.empty()) {
-    if (known.ok()) return known;
+    if (known.ok()) return known->ip;
     return InvalidArgument(
         "--address is missing; give the IP address at which the other hosts will reach this one");
   }
   ASSIGN_OR_RETURN(const IpAddress address, Annotate(IpAddress::Parse(given), "--address"));
   if (address.IsUnspecified()) return InvalidArgument("--address must be one of this host's, not {}", given);
-  if (!known.ok() || *known == address) return address;
+  if (!known.ok() || known->ip == address) return address;
   return InvalidArgument("the daemon's --peer-address is {}; leave --address out, or change that",
-                         known->ToString());
+                         known->ip.ToString());
 }
 
 }  // namespace

@@ -6,24 +6,13 @@
 #include "base/strings.h"
 #include "cloud/hosts/assignment.h"
 #include "cloud/hosts/invitations.h"
+#include "daemon/settings/values.h"
 #include "live/fleet/joining.h"
 #include "live/fleet/lease_keeper.h"
 #include "live/fleet/peer_protocol.h"
 
 namespace tutti::daemon {
 namespace {
-
-// IP, or IP:PORT.
-StatusOr<std::pair<IpAddress, uint16_t>> ParsePeerAddress(std::string_view text) {
-  const StatusOr<Endpoint> endpoint = Endpoint::Parse(text);
-  const bool has_port = !IpAddress::Parse(text).ok() && endpoint.ok();
-  const StatusOr<IpAddress> address = IpAddress::Parse(has_port ? endpoint->host : text);
-  if (!address.ok() || address->IsUnspecified()) {
-    return InvalidArgument("{} must be one of this host's IP addresses, such as 192.0.2.11 or 192.0.2.11:{}",
-                           Quote(text), live::kPeerPort);
-  }
-  return std::pair(*address, has_port ? endpoint->port : live::kPeerPort);
-}
 
 StatusOr<IpAddress> OwnAddressTowards(const std::string& host) {
   const StatusOr<IpAddress> other = IpAddress::Parse(host == "localhost" ? "127.0.0.1" : host);
@@ -68,7 +57,10 @@ Status FleetPart::Prepare(const Path& data_dir, const std::string& host_name) {
     wanted = own.IsLoopback() ? Endpoint{own.ToString(), 0}.ToString() : own.ToString();
   }
   if (wanted.empty()) return OkStatus();
-  ASSIGN_OR_RETURN(std::tie(address_, port_), Annotate(ParsePeerAddress(wanted), "--peer-address"));
+  ASSIGN_OR_RETURN(const OwnAddress chosen,
+                   Annotate(OwnAddress::Parse(wanted, live::kPeerPort), "--peer-address"));
+  address_ = chosen.ip;
+  port_ = chosen.port;
   if (token) RETURN_IF_ERROR(Annotate(live::Join(data_dir, *token, host_name, *address_), "--join"));
   return WriteFileAtomically(file, wanted + "\n");
 }

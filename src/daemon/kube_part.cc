@@ -6,6 +6,7 @@
 #include "cloud/hosts/assignment.h"
 #include "cloud/kube/clusters.h"
 #include "cloud/kube/user_data.h"
+#include "daemon/settings/values.h"
 #include "reconcile/aws/provider.h"
 #include "reconcile/kube/cluster_reconciler.h"
 #include "reconcile/kube/kubeadm_provider.h"
@@ -26,13 +27,6 @@ Status CheckClusterPolicy(const kube::Policy& policy) {
   if (std::min(policy.timeout, policy.check_interval) < 1s)
     return InvalidArgument("--cluster-timeout and --cluster-check-interval must be at least 1s");
   return OkStatus();
-}
-
-StatusOr<Cidr> ReadClusterRange(const std::string& text, std::string_view flag, int shortest, int longest) {
-  ASSIGN_OR_RETURN(const Cidr range, Annotate(Cidr::Parse(text), flag));
-  if (range.first().is_v4() && shortest <= range.prefix() && range.prefix() <= longest) return range;
-  if (shortest == longest) return InvalidArgument("{} must be an IPv4 /{}", flag, shortest);
-  return InvalidArgument("{} must be an IPv4 range from /{} to /{}", flag, shortest, longest);
 }
 
 Status AddClusterFabric(const std::string& setting, kube::Policy& policy) {
@@ -85,10 +79,10 @@ void KubePart::Stop() {
 }
 
 Status KubePart::ReadRanges() {
-  ASSIGN_OR_RETURN(policy_.node_pool, ReadClusterRange(node_pool_, "--cluster-node-pool", 12, 24));
-  ASSIGN_OR_RETURN(policy_.pod_range, ReadClusterRange(pod_range_, "--cluster-pod-range", 16, 16));
+  ASSIGN_OR_RETURN(policy_.node_pool, Annotate(ParseIpv4Range(node_pool_, 12, 24), "--cluster-node-pool"));
+  ASSIGN_OR_RETURN(policy_.pod_range, Annotate(ParseIpv4Range(pod_range_, 16, 16), "--cluster-pod-range"));
   ASSIGN_OR_RETURN(policy_.service_range,
-                   ReadClusterRange(service_range_, "--cluster-service-range", 12, 24));
+                   Annotate(ParseIpv4Range(service_range_, 12, 24), "--cluster-service-range"));
   if (policy_.node_pool.Overlaps(policy_.pod_range) || policy_.node_pool.Overlaps(policy_.service_range) ||
       policy_.pod_range.Overlaps(policy_.service_range)) {
     return InvalidArgument("--cluster-node-pool, --cluster-pod-range and --cluster-service-range overlap");

@@ -3,6 +3,7 @@
 #include "api/hcc/flute/flute.h"
 #include "api/native/node_methods.h"
 #include "cloud/hosts/assignment.h"
+#include "daemon/settings/values.h"
 #include "reconcile/metal/node_reconciler.h"
 
 namespace tutti::daemon {
@@ -35,10 +36,8 @@ Status MetalPart::Wire(Wiring& wiring) {
   // The operations that these are parts of have 5 and 30 minutes.
   if (shutdown_grace_ > 4min) return InvalidArgument("--node-shutdown-grace can be at most 4m");
   if (inspection_timeout_ > 25min) return InvalidArgument("--inspection-timeout can be at most 25m");
-  ASSIGN_OR_RETURN(const Cidr range, Annotate(Cidr::Parse(inspection_range_), "--inspection-range"));
-  if (!range.first().is_v4() || range.prefix() < 8 || range.prefix() > 29) {
-    return InvalidArgument("--inspection-range must be an IPv4 range from /8 to /29");
-  }
+  ASSIGN_OR_RETURN(const Cidr range,
+                   Annotate(ParseIpv4Range(inspection_range_, 8, 29), "--inspection-range"));
   metal::RegisterKinds(wiring.cloud.kinds());
   services_ = std::make_unique<Services>(
       wiring, iscsi_.agents(),

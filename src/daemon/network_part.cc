@@ -5,6 +5,7 @@
 #include "api/native/standard_methods.h"
 #include "base/interface_name.h"
 #include "cloud/network/kinds.h"
+#include "daemon/settings/values.h"
 #include "drivers/net/host.h"
 #include "drivers/net/layout.h"
 #include "drivers/net/linux_driver.h"
@@ -19,12 +20,6 @@ namespace {
 constexpr const char* kRuntimeRoot = "/run/tutti";
 // With "tt" before it and a network's number after it, it must fit the name of a device.
 constexpr size_t kInstanceLength = 5;
-
-StatusOr<Cidr> ParseIpv4Range(const std::string& text, const char* flag) {
-  ASSIGN_OR_RETURN(const Cidr range, Annotate(Cidr::Parse(text), flag));
-  if (range.first().is_v4() && range.prefix() >= 8 && range.prefix() <= 30) return range;
-  return InvalidArgument("{} must be an IPv4 range with a prefix from /8 to /30", flag);
-}
 
 // Routing one of these to a guest would cut the host, or the uplink, off.
 Status CheckPoolIsSpare(const std::vector<IpAddress>& pool, const net::Settings& settings) {
@@ -88,7 +83,7 @@ StatusOr<net::Settings> NetworkPart::ReadHostSettings(const Wiring& wiring) cons
   net::Settings settings{.instance = wiring.instance_id.substr(0, kInstanceLength),
                          .runtime_dir = Path(kRuntimeRoot) / wiring.instance_id};
   ASSIGN_OR_RETURN(settings.uplink, net::Uplink::Parse(uplink_, uplink_addresses_, uplink_gateways_));
-  ASSIGN_OR_RETURN(settings.transit, ParseIpv4Range(transit_range_, "--transit-range"));
+  ASSIGN_OR_RETURN(settings.transit, Annotate(ParseIpv4Range(transit_range_, 8, 30), "--transit-range"));
   if (!provisioning_interface_.empty())
     RETURN_IF_ERROR(Annotate(CheckInterfaceName(provisioning_interface_), "--provisioning-interface"));
   settings.provisioning_bridge = provisioning_interface_;
@@ -110,7 +105,8 @@ Status NetworkPart::ReadPolicy(const net::Settings& settings) {
   policy_.has_provisioning = !settings.provisioning_bridge.empty();
   policy_.look_at_host = [settings] { return LookAtHost(settings); };
   policy_.reserved_ranges = {settings.transit, net::TransitV6Range()};
-  ASSIGN_OR_RETURN(policy_.default_range, ParseIpv4Range(default_range_, "--default-network-range"));
+  ASSIGN_OR_RETURN(policy_.default_range,
+                   Annotate(ParseIpv4Range(default_range_, 8, 30), "--default-network-range"));
   if (policy_.default_range.Overlaps(settings.transit))
     return InvalidArgument("--default-network-range overlaps --transit-range");
   ASSIGN_OR_RETURN(policy_.floating_ips,

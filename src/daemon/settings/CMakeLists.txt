@@ -1,0 +1,2 @@
+tutti_pkg(toml tomlplusplus)
+tutti_library(daemon_settings cloud_core PkgConfig::toml)
