@@ -1,5 +1,6 @@
 #include "daemon/daemon.h"
 
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -174,6 +175,8 @@ StatusOr<int> ServeFolder(const Path& folder, const DaemonSettings& settings, st
   RETURN_IF_ERROR(settings.store.Remember(folder));
   parts->etcd.Use(settings.store, records);
   EventLoop loop;
+  // The allocator would keep for good what an upload or a burst of calls has once needed.
+  const EventLoop::Handle trimming = loop.Every(1min, [] { malloc_trim(0); });
   store::EtcdStore* const etcd = records.etcd();
   RETURN_IF_ERROR(parts->fleet.Open(*cloud, loop, etcd != nullptr,
                                     etcd != nullptr ? etcd->settings().url.endpoints[0].host : ""));
