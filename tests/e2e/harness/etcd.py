@@ -74,10 +74,9 @@ class Member:
 
 
 class Etcd:
-    """`Etcd(3)` runs three members on loopback, and `Etcd(places=...)` one in each place."""
+    """A member in each place: by default one, on loopback."""
 
-    def __init__(self, count: int = 1, places: Sequence[Place] = ()) -> None:
-        places = places or [(None, "127.0.0.1")] * count
+    def __init__(self, places: Sequence[Place] = ((None, "127.0.0.1"),)) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="etcd"))
         self.ca_file, self.ca_key = self.folder / "ca.crt", self.folder / "ca.key"
         self.certificate, self.key = self.folder / "etcd.crt", self.folder / "etcd.key"
@@ -111,11 +110,6 @@ class Etcd:
     def leader(self) -> Member:
         """Waits until there is one."""
         return wait_until(lambda: [member for member in self.members if member.is_leader()], "a leader")[0]
-
-    def kill_leader(self) -> Member:
-        leader = self.leader()
-        leader.kill()
-        return leader
 
     def close(self) -> None:
         for member in self.members:

@@ -100,7 +100,7 @@ class Fleet:
         self._cut: list[Host] = []
         self._started = False
         self.hosts = [Host(number, *flags, *flags_of(number)) for number in range(1, count + 1)]
-        self.etcd = Etcd(0, [(one.machine, one.address) for one in self.hosts if own_etcd])
+        self.etcd = Etcd([(one.machine, one.address) for one in self.hosts if own_etcd])
 
     def start(self) -> "Fleet":
         first, *others = self.hosts

@@ -18,16 +18,8 @@ class Key(NamedTuple):
 
 @credited_to("")
 def inventory(api: Client) -> set[Key]:
-    keys = set()
-    for kind in schema.kinds():
-        try:
-            resources = api.list(kind, all_projects=True)
-        except grpc.RpcError as error:
-            if error.code() != grpc.StatusCode.UNIMPLEMENTED:
-                raise
-            continue
-        keys |= {Key(kind, resource.metadata.name, resource.metadata.project) for resource in resources}
-    return keys
+    return {Key(kind, resource.metadata.name, resource.metadata.project)
+            for kind in schema.kinds() for resource in api.list(kind, all_projects=True)}
 
 
 @credited_to("")

@@ -83,9 +83,9 @@ class Box(Machine):
         (only,) = wait_until(lambda: self.offers(architecture, ipxe, machine, listen=0.3), "a DHCP offer", 60)
         return only
 
-    def take(self, address: str, gateway: str, prefix: int = 24) -> None:
+    def take(self, address: str, gateway: str) -> None:
         self.run("ip", "address", "flush", "dev", "eth0")
-        self.run("ip", "address", "add", f"{address}/{prefix}", "dev", "eth0")
+        self.run("ip", "address", "add", f"{address}/24", "dev", "eth0")
         self.run("ip", "route", "replace", "default", "via", gateway)
 
     def fetch(self, server: str, name: str) -> Optional[bytes]:
