@@ -27,9 +27,14 @@ def refused(code: str, *words: str) -> Iterator[None]:
         raise AssertionError(f"expected {code}, but the call succeeded")
 
 
+def enum_name(holder: Any, field: str) -> str:
+    """The name of the value that a message has in this field."""
+    names = holder.DESCRIPTOR.fields_by_name[field].enum_type.values_by_number
+    return str(names[getattr(holder, field)].name)
+
+
 def phase(resource: Any) -> str:
-    names = resource.status.DESCRIPTOR.fields_by_name["phase"].enum_type.values_by_number
-    return str(names[resource.status.phase].name)
+    return enum_name(resource.status, "phase")
 
 
 class Client:

@@ -5,7 +5,7 @@ from typing import Any, Iterable
 
 import grpc
 
-from .client import Client
+from .client import Client, enum_name
 from .daemon import Daemon
 from .tenants import enrol
 from .waiting import wait_until
@@ -20,8 +20,7 @@ _numbers = itertools.count()
 
 def state(resource: Any) -> str:
     """The name of its state, and "FAILED" for 0."""
-    names = resource.DESCRIPTOR.fields_by_name["state"].enum_type.values_by_number
-    return str(names[resource.state].name) if resource.state else "FAILED"
+    return enum_name(resource, "state") if resource.state else "FAILED"
 
 
 def log_of(resource: Any) -> str:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Optional
 
+from .client import enum_name
 from .guest import Guest
 
 
@@ -19,5 +20,4 @@ def qemu_pid(guest: Guest) -> Optional[int]:
 
 
 def power(guest: Guest) -> str:
-    status = guest.get().status
-    return str(status.DESCRIPTOR.fields_by_name["power"].enum_type.values_by_number[status.power].name)
+    return enum_name(guest.get().status, "power")
