@@ -79,7 +79,7 @@ def test_a_store_that_would_lose_or_mix_records_is_refused(etcd, start_daemon):
 
 def test_the_records_move_to_etcd_under_a_running_guest_and_outlast_a_reboot(daemon):
     guest = daemon.launch("web")
-    boot = guest.run("cat /proc/sys/kernel/random/boot_id")
+    boot = guest.boot_id()
     before = inventory(daemon.api)
 
     shown = daemon.cli(*INIT).stdout
@@ -87,7 +87,7 @@ def test_the_records_move_to_etcd_under_a_running_guest_and_outlast_a_reboot(dae
     assert "leader" in shown and "127.0.0.1:20379" in shown
     wait_until(daemon.answers)
     assert inventory(daemon.api) == before
-    assert guest.run("cat /proc/sys/kernel/random/boot_id") == boot
+    assert guest.boot_id() == boot
     daemon.api.create("project", "later")
     with contextlib.closing(sqlite3.connect(daemon.data_dir / "before-etcd.db")) as kept:
         keys = b" ".join(key for key, in kept.execute("SELECT key FROM entries"))

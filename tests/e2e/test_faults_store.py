@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from harness import phase, refused, run, schema, wait_until
+from harness import BOOT_ID, phase, refused, run, schema, wait_until
 from harness.disks import MIB, pool_files, put_volume, read_volume, sample_disk
 from harness.hosting import PASSWORD
 from harness.inventory import Key, inventory
@@ -92,7 +92,7 @@ def test_on_a_full_disk_creating_is_refused_and_listing_and_deleting_work(crampe
 def test_a_guest_pauses_on_a_full_disk_and_goes_on_when_there_is_room(cramped):
     guest = cramped.launch("writer")
     cramped.api.create("vm", "spare", cores=1, memory_bytes=64 * MIB)
-    boot_id = guest.run("cat /proc/sys/kernel/random/boot_id")
+    boot_id = guest.boot_id()
     cramped.disk.fill()
 
     guest.background("sleep 1; dd if=/dev/urandom bs=1M count=2 | tee /root/file | md5sum > /run/sum; sync")
@@ -104,7 +104,7 @@ def test_a_guest_pauses_on_a_full_disk_and_goes_on_when_there_is_room(cramped):
     cramped.disk.make_room()
     resumed = wait_until(lambda: (vm := guest.get()).status.power == vm.RUNNING and vm, "the guest to go on")
     assert resumed.status.power_reason == ""
-    assert guest.run("cat /proc/sys/kernel/random/boot_id") == boot_id
+    assert guest.boot_id() == boot_id
     written = wait_until(lambda: guest.run("cat /run/sum"), "the write to end")
     assert guest.run("sync; echo 3 > /proc/sys/vm/drop_caches; md5sum < /root/file") == written
 
@@ -129,7 +129,7 @@ def findings(daemon):
 def test_a_guest_outlives_its_unreadable_record_and_a_backup_brings_that_back(daemon, tmp_path):
     daemon.api.SetPrices(defaults=True, prices={"core": "1000000000"})
     guest = daemon.launch("web")
-    boot_id = guest.run("echo kept > /root/note; cat /proc/sys/kernel/random/boot_id")
+    boot_id = guest.run(f"echo kept > /root/note; {BOOT_ID}")
     daemon.api.create("vm", "other", power="STOPPED", memory_bytes=64 * MIB)
     stranger = enrol(daemon, "stranger")
     daemon.cli("admin", "backup", tmp_path / "state")
@@ -161,7 +161,7 @@ def test_a_guest_outlives_its_unreadable_record_and_a_backup_brings_that_back(da
     daemon.cli("admin", "restore", tmp_path / "state", "--data-dir", daemon.data_dir)
     daemon.start()
 
-    assert guest.run("cat /root/note /proc/sys/kernel/random/boot_id") == f"kept\n{boot_id}"
+    assert guest.run(f"cat /root/note; {BOOT_ID}") == f"kept\n{boot_id}"
 
 
 def test_a_network_serves_on_beside_an_unreadable_port(daemon):

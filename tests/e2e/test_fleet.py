@@ -176,7 +176,7 @@ def test_figures_come_from_the_host_that_has_them(fleet, far):
 
 def test_a_dead_daemon_is_offline_until_it_returns_and_its_guest_goes_on(fleet, far):
     first, second, third = fleet.hosts
-    boot = far.run("cat /proc/sys/kernel/random/boot_id")
+    boot = far.boot_id()
     third.kill()
     fleet.wait_online(third, False)
 
@@ -189,7 +189,7 @@ def test_a_dead_daemon_is_offline_until_it_returns_and_its_guest_goes_on(fleet, 
         first.api.DeleteHost(name="host3")
 
     third.start()
-    assert far.run("cat /proc/sys/kernel/random/boot_id") == boot
+    assert far.boot_id() == boot
     events = first.api.ListEvents(all_projects=True, kind="host", name="host3").events
     assert [event.action for event in events if event.action.endswith("line")] == ["online", "offline"]
 

@@ -9,7 +9,7 @@ import pytest
 from harness import refused, wait_until
 from harness.ceph import Ceph
 from harness.fleet import TEST_ADDRESS
-from harness.moving import add_shared_folder, boot_id, hosts_running, launch_on, wait_alone_on
+from harness.moving import add_shared_folder, hosts_running, launch_on, wait_alone_on
 from rack.chassis import Chassis
 from rack.rack import Node
 
@@ -67,7 +67,7 @@ def check_left_alone(fleet, web, chassis, boot):
     assert not web.daemon.api.get("host", first.name).status.HasField("fence")
     fleet.heal()
     wait_alone_on(fleet, web, first)
-    assert boot_id(web) == boot
+    assert web.boot_id() == boot
 
 
 def wait_for_failover(fleet, name, watch=lambda: None):
@@ -96,7 +96,7 @@ def test_failover_needs_shared_storage(fleet):
 
 
 def test_a_crashed_daemon_stops_no_guest(fleet, web, chassis):
-    boot = boot_id(web)
+    boot = web.boot_id()
 
     fleet.hosts[0].kill()
 
@@ -105,7 +105,7 @@ def test_a_crashed_daemon_stops_no_guest(fleet, web, chassis):
 
 
 def test_an_outage_of_etcd_stops_no_guest(fleet, web, chassis):
-    boot = boot_id(web)
+    boot = web.boot_id()
     members = fleet.etcd.members
 
     for member in members[1:]:
@@ -134,7 +134,7 @@ def test_a_host_that_is_cut_off_is_switched_off_before_its_guest_runs_elsewhere(
     assert status_of(fleet, "host", first.name).fence.powered_off
     web.wait_ssh()
     assert web.run("cat /root/note") == "kept"
-    boot = boot_id(web)
+    boot = web.boot_id()
 
     chassis.is_on = True
     fleet.heal()
@@ -142,7 +142,7 @@ def test_a_host_that_is_cut_off_is_switched_off_before_its_guest_runs_elsewhere(
     wait_unfenced(fleet)
     wait_alone_on(fleet, web, host)
     first.cli("vm", "migrate", "web", "--host", first.name)
-    assert boot_id(web) == boot
+    assert web.boot_id() == boot
     first.api.delete("vm", "web")
 
 
@@ -172,10 +172,10 @@ def test_a_guest_on_ceph_migrates_and_its_blocklisted_copy_cannot_write(fleet, c
     read = f"dd if={disk} bs=4k count=1 iflag=direct | head -1"
     third.api.create("volume", "mark", size_bytes=1 << 20, pool="rbd")
     db = launch_on(fleet, second, "db", pool="rbd", volumes=["mark"], failover=True)
-    uid, boot = db.get().metadata.uid, boot_id(db)
+    uid, boot = db.get().metadata.uid, db.boot_id()
     db.background(f"while :; do echo old | dd of={disk} bs=4k conv=sync oflag=direct; sleep 0.2; done")
     third.cli("vm", "migrate", "db", "--host", first.name)
-    assert boot_id(db) == boot
+    assert db.boot_id() == boot
     db.run(f"echo erased | dd of={disk} bs=4k conv=sync oflag=direct")
     wait_until(lambda: db.run(read) == "old", "the writer")
 

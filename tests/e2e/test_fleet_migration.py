@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from harness import run, wait_until
-from harness.moving import add_shared_folder, boot_id, launch_on, wait_alone_on
+from harness import BOOT_ID, run, wait_until
+from harness.moving import add_shared_folder, launch_on, wait_alone_on
 
 DATA = "/dev/vdb"
 # Counts into the data disk, past every cache, and leaves a file if the number before has gone.
@@ -30,7 +30,7 @@ def web(fleet):
     guest.run(f"echo kept | dd of={DATA} bs=1M seek=40 conv=fsync")
     first.cli("vm", "snapshot", "web", "--snapshot", "monday")
     guest.background(WRITER)
-    guest.boot = boot_id(guest)
+    guest.boot = guest.boot_id()
     return guest
 
 
@@ -51,7 +51,7 @@ def check_unharmed(fleet, web, host):
     wait_alone_on(fleet, web, host)
     web.wait_ssh()
     grows(web, "cat /tmp/written")
-    assert web.run(f"cat /proc/sys/kernel/random/boot_id; ls /tmp/lost; "
+    assert web.run(f"{BOOT_ID}; ls /tmp/lost; "
                    f"dd if={DATA} bs=1M skip=40 count=1 iflag=direct | head -1").split() == [web.boot, "kept"]
 
 
@@ -128,7 +128,7 @@ def test_a_guest_in_a_shared_folder_moves_running_and_stopped(fleet):
     first, second, _ = fleet.hosts
     add_shared_folder(fleet, "nfs")
     guest = launch_on(fleet, first, "shared", pool="nfs")
-    boot = boot_id(guest)
+    boot = guest.boot_id()
     guest.run("echo kept > /root/note")
     first.cli("vm", "snapshot", "shared", "--snapshot", "tuesday")
     files = sorted((first.folder / "nfs").rglob("*.qcow2"))
@@ -136,7 +136,7 @@ def test_a_guest_in_a_shared_folder_moves_running_and_stopped(fleet):
     first.cli("vm", "migrate", "shared", "--host", second.name)
 
     wait_alone_on(fleet, guest, second)
-    assert guest.run("echo more >> /root/note; sync; cat /proc/sys/kernel/random/boot_id") == boot
+    assert guest.run(f"echo more >> /root/note; sync; {BOOT_ID}") == boot
     assert files and sorted((first.folder / "nfs").rglob("*.qcow2")) == files
 
     guest.stop(force=True)
@@ -175,7 +175,7 @@ def test_unusual_hardware_moves_with_its_state(fleet):
     first, second, _ = fleet.hosts
     guest = launch_on(fleet, first, "odd", firmware="UEFI", tpm=True, tablet=True, disk_bus="SATA",
                       nic_model="E1000E")
-    boot = boot_id(guest)
+    boot = guest.boot_id()
     guest.run("echo kept > /root/note")
     # What is plugged in now is unlike what it booted with, and unlike what the spec ends up saying.
     first.api.create("volume", "late", size_bytes=1 << 20)
@@ -185,7 +185,7 @@ def test_unusual_hardware_moves_with_its_state(fleet):
     first.cli("vm", "migrate", "odd", "--host", second.name)
 
     wait_alone_on(fleet, guest, second)
-    assert boot_id(guest) == boot
+    assert guest.boot_id() == boot
     guest.stop()
     uid = guest.get().metadata.uid
 

@@ -66,7 +66,7 @@ def test_parallel_creates_keep_addresses_unique_and_the_quota_exact_while_the_le
 def test_without_a_quorum_writes_fail_quickly_and_guests_keep_running(fleet):
     first = fleet.hosts[0]
     guest = first.launch("web")
-    boot = guest.run("cat /proc/sys/kernel/random/boot_id")
+    boot = guest.boot_id()
     running = [host.guests() for host in fleet.hosts]
     for member in fleet.etcd.members[1:]:
         member.kill()
@@ -92,5 +92,5 @@ def test_without_a_quorum_writes_fail_quickly_and_guests_keep_running(fleet):
 
     wait_until(is_back, "the daemons to answer again")
     first.api.create("project", "again")
-    assert guest.run("cat /proc/sys/kernel/random/boot_id") == boot
+    assert guest.boot_id() == boot
     assert [host.guests() for host in fleet.hosts] == running

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from harness import BIN, image_file, run
+from harness import BIN, BOOT_ID, image_file, run
 
 NOBODY = 65534
 
@@ -15,7 +15,7 @@ def test_after_a_host_reboot_only_the_guests_that_ran_come_back(daemon):
     daemon.api.wait_ready("vm", "stopped")
     stopped.stop(force=True)
     address = running.address
-    boot_id = running.run("echo kept > /root/note; sync; cat /proc/sys/kernel/random/boot_id")
+    boot_id = running.run(f"echo kept > /root/note; sync; {BOOT_ID}")
     # This also shows that the search for leaks, which ends every test, is able to find them.
     assert {trace.kind for trace in daemon.footprint()} == {"process", "namespace", "cgroup", "file"}
 
@@ -24,7 +24,7 @@ def test_after_a_host_reboot_only_the_guests_that_ran_come_back(daemon):
     daemon.start()
 
     running.wait_ssh()
-    assert running.run("cat /proc/sys/kernel/random/boot_id") != boot_id
+    assert running.boot_id() != boot_id
     assert running.run("cat /root/note") == "kept"
     assert f"inet {address}/" in running.run("ip address show eth0")
     assert daemon.cli_json("vm", "get", "stopped")["status"]["power"] == "STOPPED"

@@ -2,11 +2,10 @@
 
 import pytest
 
-from harness import ROOT, Guest, refused, run, wait_until
+from harness import BOOT_ID, ROOT, Guest, refused, run, wait_until
 from harness.hosting import (HOSTING_FLAGS, MEMORY, Customer, add_shell_template, exchange_datagram, play,
                              try_to_play)
 
-BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 TEMPLATES = ROOT / "examples/templates"
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import READY_LINE, ensure_image, phase, refused, wait_until
+from harness import BOOT_ID, READY_LINE, ensure_image, phase, refused, wait_until
 from harness.qemu import power, qemu_pid
 
-BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 USER_DATA = b"#!/bin/sh\necho from user data > /root/mark\nexit\r\n\x00\xff\xfe"
 
 
@@ -123,7 +122,7 @@ def test_a_guest_that_ignores_the_button_loses_power_at_the_deadline(guest):
     api.CancelVm(name=guest.name)
     api.wait_steady("vm", guest.name)
     assert guest.get().spec.power == guest.get().status.power
-    assert guest.run(BOOT_ID) == boot
+    assert guest.boot_id() == boot
 
     guest.daemon.cli("vm", "stop", guest.name, "--timeout", "1s")
     assert qemu_pid(guest) is None
@@ -132,10 +131,10 @@ def test_a_guest_that_ignores_the_button_loses_power_at_the_deadline(guest):
 
 
 def test_a_new_daemon_adopts_the_guest_and_can_stop_it(guest):
-    pid, boot = qemu_pid(guest), guest.run(BOOT_ID)
+    pid, boot = qemu_pid(guest), guest.boot_id()
     guest.daemon.kill()
     guest.daemon.start()
-    assert (guest.run(BOOT_ID), qemu_pid(guest)) == (boot, pid)
+    assert (guest.boot_id(), qemu_pid(guest)) == (boot, pid)
     guest.stop()
     assert qemu_pid(guest) is None
     guest.start()
@@ -172,7 +171,7 @@ def test_only_guests_that_ran_come_back_after_a_reboot_of_the_host(guest):
     guest.daemon.cut_power()
     guest.daemon.start()
     guest.wait_ssh()
-    assert guest.run(BOOT_ID) != boot
+    assert guest.boot_id() != boot
     assert (power(idle), qemu_pid(idle)) == ("STOPPED", None)
 
 

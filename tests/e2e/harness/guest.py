@@ -11,6 +11,8 @@ from .waiting import PATIENCE, wait_until
 if TYPE_CHECKING:
     from .daemon import Daemon
 
+# A command that prints something else after each boot.
+BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
 READY_LINE = "tiny: ready:"
 TINY_MEMORY = 128 << 20
 
@@ -47,6 +49,9 @@ class Guest:
     def run(self, command: str, **options: Any) -> str:
         """The output of a command that must succeed, without the final newline."""
         return str(self.ssh(command, **options).stdout.rstrip("\n"))
+
+    def boot_id(self) -> str:
+        return self.run(BOOT_ID)
 
     def succeeds(self, command: str) -> bool:
         """Whether a command succeeds. It is an error if it cannot be run at all."""

@@ -30,10 +30,6 @@ def wait_alone_on(fleet: Fleet, guest: Guest, host: Host) -> None:
     wait_until(is_alone, f"{guest.name} to be on {host.name} alone")
 
 
-def boot_id(guest: Guest) -> str:
-    return guest.run("cat /proc/sys/kernel/random/boot_id")
-
-
 def add_shared_folder(fleet: Fleet, name: str) -> None:
     folder = fleet.hosts[0].folder / name
     folder.mkdir()
