@@ -10,11 +10,8 @@ from harness import message, refused, run, schema, wait_until
 from harness.paths import BIN, ROOT
 
 
-def refusal_to_start(daemon):
-    daemon.spawn()
-    assert daemon.wait_exit() == 1
-    daemon.process = None
-    return daemon.log().splitlines()[-1]
+def last_words(daemon):
+    return daemon.refusal_to_start().splitlines()[-1]
 
 
 def test_the_socket_is_private_and_has_health_and_reflection(shared_daemon):
@@ -80,7 +77,7 @@ def test_data_of_a_newer_format_is_refused_by_name_and_left_alone(daemon):
     daemon.stop()
     set_format(b"99")
 
-    assert re.search("format 99.*newer release", refusal_to_start(daemon))
+    assert re.search("format 99.*newer release", last_words(daemon))
 
     set_format(b"%d" % current)
     assert daemon.start().api.find("project", "kept")
@@ -91,7 +88,7 @@ def test_a_lost_key_file_is_named_and_not_replaced(daemon):
     key = daemon.data_dir / "secret.key"
     aside = key.rename(daemon.folder / "aside")
 
-    assert "secret.key is missing" in refusal_to_start(daemon)
+    assert "secret.key is missing" in last_words(daemon)
 
     assert not key.exists()
     aside.rename(key)
@@ -127,7 +124,7 @@ def test_a_flag_overrides_the_file_however_that_was_saved(start_daemon, tmp_path
 ])
 def test_a_wrong_setting_is_named(start_daemon, tmp_path, text, words):
     (tmp_path / "tuttid.toml").write_text(text)
-    assert re.search(words, refusal_to_start(start_daemon("--config", tmp_path / "tuttid.toml", start=False)))
+    assert re.search(words, last_words(start_daemon("--config", tmp_path / "tuttid.toml", start=False)))
 
 
 def test_the_manual_lists_exactly_the_daemons_flags():

@@ -56,10 +56,9 @@ def test_an_operators_etcd_is_used_remembered_and_compacted(etcd, start_daemon):
 def test_a_store_that_would_lose_or_mix_records_is_refused(etcd, start_daemon):
     def refusal(daemon, *flags):
         before, daemon.flags = daemon.flags, [str(flag) for flag in flags]
-        daemon.spawn()
-        assert daemon.wait_exit() == 1
+        said = daemon.refusal_to_start()
         daemon.flags = before
-        return daemon.log().splitlines()[-1]
+        return said.splitlines()[-1]
 
     on_etcd = start_daemon("--store", etcd.url("first"), *credentials(etcd))
     on_sqlite = start_daemon()

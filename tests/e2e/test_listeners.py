@@ -42,9 +42,7 @@ def self_signed(folder, name):
 
 
 def failure_to_start(start_daemon, *flags):
-    result = run(*start_daemon(*flags, start=False).command(), check=False)
-    assert result.returncode > 0, result
-    return result.stderr
+    return start_daemon(*flags, start=False).refusal_to_start()
 
 
 def test_the_generated_certificate_follows_the_clouds_names(start_daemon):

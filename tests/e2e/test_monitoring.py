@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness import BIN, refused, run, wait_until
+from harness import BIN, refused, wait_until
 from harness.hcc import Hcc, fails
 from harness.monitoring import next_row, scrape, telegraph
 from harness.rest import Rest
@@ -218,8 +218,7 @@ def test_prometheus_gets_what_its_token_may_see(site):
 
 @pytest.mark.parametrize("flag, value", [("--metrics-interval", "10ms"), ("--metrics-disk-limit", "1M")])
 def test_a_setting_out_of_range_is_refused(start_daemon, flag, value):
-    result = run(*start_daemon(flag, value, start=False).command(), check=False)
-    assert result.returncode == 1 and flag in result.stderr
+    assert flag in start_daemon(flag, value, start=False).refusal_to_start()
 
 
 def test_samples_outlive_a_crash_and_a_stop_and_go_with_their_machine(site):

@@ -170,10 +170,7 @@ def test_two_daemons_share_a_machine(outside, start_daemon):
     ],
 )
 def test_a_bad_flag_is_refused_at_the_start(outside, start_daemon, flags, words):
-    daemon = start_daemon(*flags, start=False)
-    daemon.spawn()
-    assert daemon.wait_exit() != 0
-    assert words in daemon.log()
+    assert words in start_daemon(*flags, start=False).refusal_to_start()
 
 
 def test_doctor_finds_a_namespace_that_belongs_to_no_network(daemon):

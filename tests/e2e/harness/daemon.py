@@ -92,6 +92,14 @@ class Daemon:
             self._built_in = inventory(self.api)
         return self
 
+    def refusal_to_start(self) -> str:
+        """Starts it, which must fail, and returns what that start has logged."""
+        earlier = len(self.log())
+        self.spawn()
+        status, said = self.wait_exit(), self.log()[earlier:]
+        assert status == 1, f"the daemon ended with status {status}:\n{said}"
+        return said
+
     def answers(self) -> bool:
         # A new channel each time, as one that has failed waits ever longer before it tries again.
         self.api.channel.close()
