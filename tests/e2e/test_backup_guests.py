@@ -204,8 +204,7 @@ def test_a_restore_is_charged_to_the_quota_and_a_backup_is_not(shared_daemon, ar
     stopped_vm(api, "own", sample_disk(2), "bob")
     shared_daemon.cli("quota", "set", "--project", "bob", "ssd=4M")
     token = shared_daemon.api.CreateToken(account="bob").token
-    as_bob = {"TUTTI_ENDPOINT": shared_daemon.grpc_address, "TUTTI_CA_FILE": str(shared_daemon.ca_file),
-              "TUTTI_TOKEN": token, "TUTTI_PROJECT": "bob"}
+    as_bob = {**shared_daemon.tenant_env(token), "TUTTI_PROJECT": "bob"}
 
     shared_daemon.cli("backup", "create", "own", tmp_path / "own", env=as_bob)
 

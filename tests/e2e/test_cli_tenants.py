@@ -42,8 +42,7 @@ def test_the_fixed_commands_give_a_tenant_a_token(shared_daemon):
     shared_daemon.cli("project", "create", "builds", "--owner", "ci")
     token = shared_daemon.cli("token", "create", "--account", "ci").stdout
     assert token.split() == [token[:-1]]
-    env = {"TUTTI_ENDPOINT": shared_daemon.grpc_address, "TUTTI_TOKEN": token,
-           "TUTTI_CA_FILE": str(shared_daemon.ca_file)}
+    env = shared_daemon.tenant_env(token)
     shared_daemon.cli("volume", "create", "cache", "--size", "1M", "--project", "builds", env=env)
     assert shared_daemon.api.find("volume", "cache", "builds")
     assert shared_daemon.cli("project", "create", "mine", env=env, check=False).returncode == 1

@@ -53,17 +53,14 @@ def test_the_commands_that_other_tools_rely_on(daemon):
     daemon.cli("account", "create", "bob")
     daemon.cli("project", "create", "thesis", "--owner", "bob")
     token = daemon.cli("token", "create", "--account", "bob").stdout.strip()
-    remote = {"TUTTI_ENDPOINT": daemon.grpc_address, "TUTTI_TOKEN": token,
-              "TUTTI_CA_FILE": str(daemon.ca_file)}
-    projects = daemon.cli_json("project", "list", env=remote)
+    projects = daemon.cli_json("project", "list", env=daemon.tenant_env(token))
     assert [project["metadata"]["name"] for project in projects] == ["thesis"]
 
 
 def test_the_manuals_commands_for_accounts_members_and_quotas(daemon):
     code = daemon.cli_json("account", "enrol", "cy", "--email", "cy@example.org")["code"]
     daemon.cli("account", "create", "di")
-    cy = {"TUTTI_ENDPOINT": daemon.grpc_address, "TUTTI_CA_FILE": str(daemon.ca_file),
-          "TUTTI_TOKEN": daemon.connect().AcceptInvitation(code=code, password=PASSWORD).token}
+    cy = daemon.tenant_env(daemon.connect().AcceptInvitation(code=code, password=PASSWORD).token)
     daemon.cli("account", "update", "cy", "--ssh-key", daemon.key_file.with_suffix(".pub"), env=cy)
     daemon.cli("member", "add", "di", "--project", "cy", "--role", "viewer", env=cy)
     daemon.cli("token", "create", "--description", "ci", "--lifetime", "30d", env=cy)

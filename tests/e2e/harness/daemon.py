@@ -159,6 +159,10 @@ class Daemon:
         return {**inherited, "HOME": str(self.home), "TUTTI_CONFIG_DIR": str(self.home / "tutti"),
                 "TUTTI_ENDPOINT": self.endpoint, **env}
 
+    def tenant_env(self, token: str) -> dict[str, str]:
+        """The `env` with which `cli` uses the TLS listener and this token."""
+        return {"TUTTI_ENDPOINT": self.grpc_address, "TUTTI_TOKEN": token, "TUTTI_CA_FILE": str(self.ca_file)}
+
     def cli(self, *args: object, env: Optional[dict[str, str]] = None, **options: Any) -> Result:
         """Runs `tutti`, which must succeed unless `check=False`. Other options are those of `run`."""
         return run(built(BIN / "tutti"), *args, env=self.cli_env(**(env or {})), **options)

@@ -92,6 +92,5 @@ class Customer:
         return self.daemon.api.wait_ready("hosted-server", server.metadata.name, self.name)
 
     def cli(self, *args: object, **options: Any) -> Any:
-        env = {"TUTTI_ENDPOINT": self.daemon.grpc_address, "TUTTI_TOKEN": self.token,
-               "TUTTI_CA_FILE": str(self.daemon.ca_file), "TUTTI_PROJECT": self.name}
+        env = {**self.daemon.tenant_env(self.token), "TUTTI_PROJECT": self.name}
         return self.daemon.cli(*args, env=env, **options)
