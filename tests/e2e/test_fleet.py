@@ -180,7 +180,8 @@ def test_a_dead_daemon_is_offline_until_it_returns_and_its_guest_goes_on(fleet, 
     third.kill()
     fleet.wait_online(third, False)
 
-    assert "host3" in second.cli("doctor", check=False).stdout
+    doctor = second.cli("doctor", check=False)
+    assert doctor.returncode == 1 and "host3" in doctor.stdout
     with refused("UNAVAILABLE", "host host3 does not answer"):
         far.log()
     with refused("RESOURCE_EXHAUSTED", "host3 is offline"):

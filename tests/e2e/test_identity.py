@@ -220,6 +220,7 @@ def test_the_audit_log_has_changes_and_refusals_and_no_secret_is_kept(start_daem
 
     kept = [str(events).encode(), daemon.log().encode(), daemon.cli("events", "-A").stdout.encode()]
     kept += [path.read_bytes() for path in daemon.data_dir.rglob("*") if path.is_file()]
+    kept.append(daemon.stored_bytes())  # In etcd, the records are not in that folder.
     secrets = [PASSWORD, "another pass phrase", "in-the-query", "my user data", code,
                session[-64:], second[-64:]]
     assert [secret for secret in secrets if any(secret.encode() in contents for contents in kept)] == []
