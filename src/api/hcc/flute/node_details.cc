@@ -3,18 +3,19 @@
 #include <nlohmann/json.hpp>
 
 #include "base/address.h"
+#include "base/json.h"
 #include "base/units.h"
 
 namespace tutti::api::hcc {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr const char* kPartsAnnotation = "hcc/node-detail";
 constexpr const char* kCardsAnnotation = "hcc/nic-detail";
 constexpr const char* kNoDetailAnnotation = "hcc/detail-deleted";
 
-Json PartStatus(const std::string& health) {
+OrderedJson PartStatus(const std::string& health) {
   return {{"state", "Enabled"}, {"health", health}, {"health_rollup", health}};
 }
 
@@ -28,7 +29,7 @@ std::string PartsDocument(const v1::NodeStatus& status) {
     whole.set_threads(status.cores());
   }
   if (hardware.memories().empty()) hardware.add_memories()->set_size_bytes(status.memory_bytes());
-  Json document;
+  OrderedJson document;
   for (const v1::Hardware::Processor& cpu : hardware.processors()) {
     document["cpus"].push_back({{"id", cpu.id()},
                                 {"socket", cpu.socket()},
@@ -59,7 +60,7 @@ std::string CardsDocument(const v1::NodeStatus& status) {
     stated.set_mac_address(status.pxe_mac());
     stated.set_mbps(status.nic_mbps());
   }
-  Json document = {{"nics", Json::array()}};
+  OrderedJson document = {{"nics", OrderedJson::array()}};
   for (const v1::Hardware::Nic& nic : hardware.nics()) {
     document["nics"].push_back({{"id", nic.id()},
                                 {"mac", nic.mac_address()},
@@ -99,11 +100,10 @@ void DeleteDetail(v1::Node& node) {
 }
 
 std::string FirstMacIn(const std::string& nic_detail_data) {
-  const auto is_shallow = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) { return depth < 8; };
-  const Json document = Json::parse(nic_detail_data, is_shallow, false);
-  const Json::json_pointer first("/nics/0/mac");
-  if (!document.contains(first) || !document[first].is_string()) return "";
-  const StatusOr<MacAddress> mac = MacAddress::Parse(document[first].get<std::string>());
+  const Json document = ParsePeerJson(nic_detail_data);
+  const Json& nics = Member(document, "nics");
+  if (!nics.is_array() || nics.empty()) return "";
+  const StatusOr<MacAddress> mac = MacAddress::Parse(TextIn(nics.front(), "mac"));
   return mac.ok() && mac->IsUnicast() ? mac->ToString() : "";
 }
 
