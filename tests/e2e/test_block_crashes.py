@@ -3,8 +3,8 @@
 import contextlib
 
 from harness.blockd import MIB, Blockd, null
+from harness.crashes import Scenario, creation
 from harness.daemon import free_address
-from test_crashes import Scenario, creation
 
 NQN = "nqn.2024-01.com.example:far"
 

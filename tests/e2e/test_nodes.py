@@ -4,7 +4,7 @@ import pytest
 import sushy
 
 from harness import image_file, phase, refused, wait_until
-from test_crashes import Scenario
+from harness.crashes import Scenario
 
 MIB = 1 << 20
 
