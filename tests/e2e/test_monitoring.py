@@ -127,6 +127,18 @@ def test_telegraphs_filters_aggregates_and_limits(site):
     assert all(start % 2000 == 0 for start, _ in steps["values"])
 
 
+def test_telegraphs_duration_bounds_the_rows_and_order_by_turns_them_round(site):
+    def times(**more):
+        return [row[0] for series in site.ask("system", "uptime", **more) for row in series["values"]]
+
+    wait_until(lambda: len(times()) >= 5, "five samples")
+    oldest, asked_at = times()[-1], time.time() * 1000
+    assert all(taken > asked_at - 2001 for taken in times(duration="2s")) and oldest < asked_at - 2001
+    assert times(duration="0")[-1] == times(duration="1d", orderBy="period")[-1] == oldest
+    rising = times(orderBy="time ASC", limit=3)
+    assert len(rising) == 3 and rising == sorted(rising) and rising[0] > oldest
+
+
 def test_telegraph_names_what_is_wrong(site):
     for wrong, words in [
             ({"uuid": ""}, "uuid is missing"),
@@ -141,6 +153,8 @@ def test_telegraph_names_what_is_wrong(site):
             ({"time": "0 OR 1=1"}, "nanoseconds"),
             ({"time": "9" * 30}, "nanoseconds"),
             ({"limit": "-1"}, "limit"),
+            ({"duration": "soon"}, "not a duration"),
+            ({"orderBy": "usage_user"}, "orderBy"),
             ({"groupBy": "interface"}, "has no tag"),
             ({"groupBy": "time(1m)"}, "needs aggregateFn"),
             ({"groupBy": "time(0s)", "aggregateFn": "mean"}, "from 1s")]:

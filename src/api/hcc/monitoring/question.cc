@@ -114,6 +114,18 @@ Status ReadGroups(const MsgType::MetricInfo& info, const monitoring::Machine& ma
   return OkStatus();
 }
 
+// Rows are ordered only by time, which the original's Violin calls "period".
+Status ReadOrder(std::string_view text, Question& question) {
+  std::vector<std::string> words = Words(ToLower(text));
+  if (!words.empty() && (words.back() == "asc" || words.back() == "desc")) {
+    question.oldest_first = words.back() == "asc";
+    words.pop_back();
+  }
+  const std::string key = Join(words, " ");
+  if (key.empty() || key == "time" || key == "period") return OkStatus();
+  return InvalidArgument("orderBy is {}; use time desc or time asc", Quote(text));
+}
+
 // Blank is zero.
 StatusOr<int64_t> CountIn(std::string_view field, std::string_view text, std::string_view of_what) {
   const std::optional<int64_t> number = Trim(text).empty() ? 0 : ParseInt(Trim(text));
@@ -128,12 +140,17 @@ StatusOr<Question> ReadQuestion(const MsgType::MetricInfo& info, const monitorin
   Question question;
   RETURN_IF_ERROR(ReadColumns(info, machine, question));
   RETURN_IF_ERROR(ReadGroups(info, machine, question));
+  RETURN_IF_ERROR(ReadOrder(info.orderby(), question));
   if (!Trim(info.period()).empty()) {
     ASSIGN_OR_RETURN(question.period, MeaningOf("period", Trim(info.period()), kPeriods));
   }
   ASSIGN_OR_RETURN(const int64_t after, CountIn("time", info.time(), "nanoseconds since 1970"));
   ASSIGN_OR_RETURN(const int64_t limit, CountIn("limit", info.limit(), "rows"));
   question.query.after = Time(Duration(after));
+  if (!Trim(info.duration()).empty()) {
+    ASSIGN_OR_RETURN(const Duration span, Annotate(ParseDuration(info.duration()), "duration"));
+    if (span > 0s) question.query.after = std::max<Time>(question.query.after, now - span);
+  }
   question.query.until = now;
   if (limit > 0) question.query.limit = limit;
   return question;

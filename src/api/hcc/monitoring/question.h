@@ -15,9 +15,9 @@ struct Question {
   std::map<std::string, std::string> fixed_tags;
   std::string device_tag;
   Duration period{};  // Zero is RFC 3339.
+  bool oldest_first = false;
 };
 
-// `duration` and `orderBy` have no effect in the original, whose clients send them all the same.
 StatusOr<Question> ReadQuestion(const MsgType::MetricInfo& info, const monitoring::Machine& machine,
                                 Time now);
 

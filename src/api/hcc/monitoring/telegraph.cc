@@ -1,5 +1,6 @@
 // Piano's Telegraph. The original pastes the request into an InfluxDB query and returns InfluxDB's answer.
 // Here each word must be one of a fixed list, and the answer has the same shape.
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -58,7 +59,10 @@ StatusOr<RpcPiano::ResMonitoringData> Telegraph(core::Reader& reader, monitoring
   if (info.uuid().empty()) return InvalidArgument("metricInfo.uuid is missing");
   ASSIGN_OR_RETURN(const monitoring::Machine machine, monitoring::GetMachineByUid(reader, info.uuid()));
   ASSIGN_OR_RETURN(const Question question, ReadQuestion(info, machine, reader.now()));
-  ASSIGN_OR_RETURN(const monitoring::Tables tables, source.Answer(machine, question.query));
+  ASSIGN_OR_RETURN(monitoring::Tables tables, source.Answer(machine, question.query));
+  if (question.oldest_first) {
+    for (auto& table : tables) std::ranges::reverse(table.second);
+  }
   RpcPiano::ResMonitoringData response;
   response.mutable_monitoringdata()->set_uuid(info.uuid());
   response.mutable_monitoringdata()->set_result(AnswerAsJson(question, tables));
