@@ -172,6 +172,7 @@ def test_what_tutti_chooses_is_refused_and_a_token_names_the_user(lab, hcc):
 
     hcc.ScaleUpServer(serverUUID=server, token="a.gateways.own")
     assert "on behalf of" not in lab.daemon.cli("events").stdout
+    assert "whose token Tutti does not know" in lab.daemon.cli("events").stdout
     hcc.ScaleUpServer(serverUUID=server, token=enrol(lab.daemon, "portal-user"))
     assert "on behalf of portal-user" in lab.daemon.cli("events").stdout
 

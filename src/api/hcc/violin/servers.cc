@@ -209,9 +209,12 @@ StatusOr<v1::Server> ServerByUuid(core::Reader& reader, const std::string& uuid,
 }
 
 Status NoteUser(core::Transaction& txn, const v1::Server& server, const std::string& token) {
+  if (token.empty()) return OkStatus();
   const StatusOr<core::Caller> user = iam::Authenticate(txn, token);
-  if (user.ok()) txn.Audit(core::KeyOf(server), "action", "on behalf of " + user->name);
-  return absl::IsUnauthenticated(user.status()) ? OkStatus() : user.status();
+  if (!user.ok() && !absl::IsUnauthenticated(user.status())) return user.status();
+  txn.Audit(core::KeyOf(server), "action",
+            user.ok() ? "on behalf of " + user->name : "for a user whose token Tutti does not know");
+  return OkStatus();
 }
 
 StatusOr<MsgType::Server> ShowServer(core::Reader& reader, const v1::Server& server) {

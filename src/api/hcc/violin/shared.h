@@ -17,7 +17,7 @@ StatusOr<v1::Server> ServerByUuid(core::Reader& reader, const std::string& uuid,
 StatusOr<MsgType::Server> ShowServer(core::Reader& reader, const v1::Server& server);
 
 // A gateway passes on the token of the user that it acts for. If that is one of Tutti's, the server's events
-// name the account. The original gateway's own tokens cannot be checked, and are let pass.
+// name the account. The original gateway's own tokens cannot be checked, which the event then says.
 Status NoteUser(core::Transaction& txn, const v1::Server& server, const std::string& token);
 
 // A reply whose field `server` shows it.
