@@ -138,7 +138,11 @@ def test_every_field_of_a_volume_is_a_filter_or_a_condition(hcc, server):
         made.action, made.lun = action, 0
         hcc.MountHandler(volume=made, row=10, page=1)
     made.action = "delete"
+    made.userUUID = "bob"
     assert hcc.VolumeHandler(volume=made).volume.UUID == made.UUID
+    noted = {event.detail for event in hcc.api.ListEvents(project="default", kind="volume").events}
+    assert {'cello / unmount: userUUID is "ann"', 'cello / mount: userUUID is "ann"',
+            'cello / delete: userUUID is "bob"'} <= noted
 
 
 def test_bad_requests_name_their_cause_and_change_nothing(hcc, server):

@@ -42,6 +42,13 @@ Status CheckDescription(core::Reader& reader, MsgType::Volume asked, const v1::V
                           {"size", "state", "lun", "network_IP", "gateway_IP"});
 }
 
+// userUUID names the user that a gateway acts for. It is only a claim, so it is noted and gives no right.
+void NoteAsker(core::Transaction& txn, const v1::Volume& volume, const MsgType::Volume& asked) {
+  if (asked.useruuid().empty()) return;
+  txn.Audit(core::KeyOf(volume), "action",
+            fmt::format("cello / {}: userUUID is {}", ToLower(asked.action()), Quote(asked.useruuid())));
+}
+
 // The original's Violin says where the server is. A volume is exported there in any case.
 Status CheckAddresses(core::Reader& reader, const v1::Server& server, const MsgType::Volume& asked) {
   if (asked.network_ip().empty() && asked.gateway_ip().empty()) return OkStatus();
@@ -104,6 +111,7 @@ StatusOr<MsgType::Volume> GrowVolume(const Services& services, core::Reader& rea
   RETURN_IF_ERROR(CheckDescription(reader, asked, volume, {"size"}));
   ASSIGN_OR_RETURN(const int64_t bytes, ParseGibibytes(asked.size(), "size"));
   RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
+    NoteAsker(txn, volume, asked);
     return txn.Update<v1::Volume>(core::KeyOf(volume), [&](v1::Volume& edited) {
       edited.mutable_spec()->set_size_bytes(bytes);
       return OkStatus();
@@ -115,8 +123,9 @@ StatusOr<MsgType::Volume> GrowVolume(const Services& services, core::Reader& rea
 
 // Returns once the target has let go of the file, or after a while.
 Status Unmount(const Services& services, core::Reader& reader, const v1::Server& server,
-               const v1::Volume& volume) {
+               const v1::Volume& volume, const MsgType::Volume& asked) {
   RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
+    NoteAsker(txn, volume, asked);
     return servers::UnmountVolume(txn, core::KeyOf(server), volume.metadata().name());
   }));
   return AwaitTarget(services, reader, server);
@@ -135,10 +144,12 @@ StatusOr<MsgType::Volume> DeleteVolume(const Services& services, core::Reader& r
   }
   RETURN_IF_ERROR(CheckDescription(reader, asked, volume));
   ASSIGN_OR_RETURN(const std::optional<v1::Server> server, ServerOf(reader, volume));
-  if (server && IsMounted(*server, volume)) RETURN_IF_ERROR(Unmount(services, reader, *server, volume));
+  if (server && IsMounted(*server, volume)) RETURN_IF_ERROR(Unmount(services, reader, *server, volume, {}));
   const core::Key key = core::KeyOf(volume);
-  RETURN_IF_ERROR(
-      reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) { return txn.Delete(key); }));
+  RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
+    NoteAsker(txn, volume, asked);
+    return txn.Delete(key);
+  }));
   RETURN_IF_ERROR(services.await(key, [&]() -> StatusOr<bool> { return !reader.Get<v1::Volume>(key).ok(); }));
   return as_it_was;
 }
@@ -188,9 +199,10 @@ StatusOr<RpcCello::ResMountHandler> HandleMount(const Services& services, core::
   RETURN_IF_ERROR(CheckDescription(reader, asked, volume, {"serverUUID"}));
   RETURN_IF_ERROR(CheckOnlyPage(request.row(), request.page()));
   if (action == "unmount") {
-    RETURN_IF_ERROR(Unmount(services, reader, server, volume));
+    RETURN_IF_ERROR(Unmount(services, reader, server, volume, asked));
   } else {
     RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
+      NoteAsker(txn, volume, asked);
       return servers::MountVolume(txn, core::KeyOf(server), volume.metadata().name());
     }));
     RETURN_IF_ERROR(AwaitTarget(services, reader, server));
