@@ -13,6 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Daemon, Outside, image_file  # noqa: E402
+from harness.blockd import Blockd  # noqa: E402
 from harness.called_methods import CalledMethods  # noqa: E402
 from harness.etcd import Etcd  # noqa: E402
 from harness.fleet import Fleet  # noqa: E402
@@ -131,6 +132,13 @@ def rack():
     """An empty rack of emulated nodes. Ask for it before `start_shared_daemon`, so that it ends after."""
     with contextlib.closing(Rack()) as made:
         yield made
+
+
+@pytest.fixture
+def blockd():
+    """A tutti-blockd without a daemon."""
+    with contextlib.closing(Blockd()) as process:
+        yield process
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """The data path by itself: devices and their NBD exports, against fio, QEMU's tools and raw requests."""
 
-import contextlib
 import errno
 import json
 import os
@@ -11,16 +10,10 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from grpc import StatusCode
 
 from harness import BIN, nbd, run
-from harness.blockd import MIB, Blockd, assert_problem, fio, is_closed, nbd_uri, null, receive
+from harness.blockd import MIB, assert_problem, fio, is_closed, nbd_uri, null, receive
 from harness.nbd import Nbd
 
 KEY = bytes(range(64))
-
-
-@pytest.fixture
-def blockd():
-    with contextlib.closing(Blockd()) as process:
-        yield process
 
 
 def crypto(base, mode="XTS", key=KEY):

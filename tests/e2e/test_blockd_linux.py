@@ -10,7 +10,7 @@ import pytest
 from grpc import StatusCode
 
 from harness import nbd, wait_until
-from harness.blockd import MIB, Blockd, assert_problem, fio, null
+from harness.blockd import MIB, assert_problem, fio, null
 from harness.linux_peer import HOST_IPV4, HOST_IPV6, PEER_IPV4, PEER_IPV6, LinuxPeer
 from harness.nbd import Nbd
 from harness.nvme_tcp import HOST_NQN, SUBSYSTEM_NQN, connect_remote, remote_namespace
@@ -29,12 +29,6 @@ def md5(data):
 def linux():
     with contextlib.closing(LinuxPeer()) as peer:
         yield peer
-
-
-@pytest.fixture
-def blockd():
-    with contextlib.closing(Blockd()) as process:
-        yield process
 
 
 def add_namespace(linux, nsid):
