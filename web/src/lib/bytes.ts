@@ -2,12 +2,8 @@ export const fromBase64 = (text: string) => Uint8Array.from(atob(text), (char) =
 export const toBase64 = (bytes: Uint8Array) =>
   btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
 
-export function download(url: string, fileName = "") {
-  Object.assign(document.createElement("a"), {href: url, download: fileName}).click();
-}
-
 export function saveAsFile(contents: string, fileName: string) {
   const url = URL.createObjectURL(new Blob([contents], {type: "application/octet-stream"}));
-  download(url, fileName);
+  Object.assign(document.createElement("a"), {href: url, download: fileName}).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }

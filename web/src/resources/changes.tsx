@@ -55,7 +55,7 @@ function layOut(first: Field[], spec: Field[]) {
 }
 
 /** A form has the fields of the metadata and of the spec side by side. */
-export function asResource(values: Message, identity: Message) {
+function asResource(values: Message, identity: Message) {
   const entries = Object.entries(values);
   return {
     metadata: {...Object.fromEntries(entries.filter(([name]) => isMetadata(name))), ...identity},
