@@ -90,6 +90,24 @@ def test_cores_and_memory_choose_the_nodes(lab, hcc):
     assert nodes_of(hcc, lab.create(0, CPU=2, memory=1).UUID) == [lab.nodes[3]]
 
 
+def test_the_scheduler_checks_the_server_that_it_is_told_of(lab, hcc):
+    def choice(**server):
+        reply = hcc.ScheduleHandler(server={"scheduleServer": server, "numOfNodes": 1})
+        return [node.UUID for node in reply.nodes.shceduledNode]
+
+    server = lab.create().UUID
+    lab.daemon.api.create("project", "elsewhere")
+    other = hcc.group("elsewhere")
+    assert choice(UUID=UNKNOWN) == choice(UUID=server, subnetUUID=lab.subnets[0], OS="os") == [lab.nodes[1]]
+    for words, fields in [("different groups", {"groupID": other, "UUID": server}),
+                          ("different groups", {"groupID": other, "subnetUUID": lab.subnets[1]}),
+                          ("does not exist", {"subnetUUID": UNKNOWN}),
+                          ("no registered image", {"OS": "plan9"}),
+                          ("does not exist", {"OS": "default/plan9"})]:
+        with fails(120030, words):
+            choice(**fields)
+
+
 def test_each_refused_creation_has_its_own_message_and_claims_nothing(lab, hcc):
     for code, words, request in [
         (102044, "4", {"nodes": 5}),

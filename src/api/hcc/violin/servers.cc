@@ -54,15 +54,6 @@ const char* StatusWord(const v1::Server& server) {
   }
 }
 
-StatusOr<std::string> ImageForOs(core::Reader& reader, const std::string& project, const std::string& os) {
-  if (os.find('/') != std::string::npos) return os;
-  for (const std::string_view home : {std::string_view(project), core::kDefaultProject}) {
-    ASSIGN_OR_RETURN(const auto image, reader.Find<v1::Image>(home, os));
-    if (image) return fmt::format("{}/{}", home, os);
-  }
-  return NotFound("OS {} is no registered image; `tutti image list` shows those that are", Quote(os));
-}
-
 // Violin's names are any text, and need not be unique.
 StatusOr<std::string> FreeServerName(core::Reader& reader, const std::string& project, std::string text) {
   text.resize(std::min(text.size(), kLongestDerivedName));
