@@ -139,6 +139,12 @@ def test_a_subnet_that_is_refused_claims_nothing(cloud, harp, spare):
 def test_the_other_fields_of_a_subnet_have_an_effect_or_are_refused(harp, spare):
     assert harp.ValidCheckSubnet(subnet=subnet("10.73.0.0")).errorCode == 0
     assert harp.ValidCheckSubnet(subnet=subnet("10.73.0.0", name_server="dns")).errorCode == 1
+    for wrong in ({"domain_name": "a b"}, {"subnet_name": "x" * 300}, {"groupID": 99}, {"OS": "os"},
+                  {"serverUUID": NO_UUID}, {"UUID": NO_UUID}, {"created_at": {"seconds": 1}}):
+        assert harp.ValidCheckSubnet(subnet=subnet("10.73.0.0", **wrong)).errorCode == 1, wrong
+        edit = subnet("10.73.0.0", **{"UUID": spare.UUID, **wrong})
+        assert harp.ValidCheckSubnet(subnet=edit, isUpdate=True).errorCode == 1, wrong
+    assert harp.ValidCheckSubnet(subnet=spare, isUpdate=True).errorCode == 0
     with fails(55005, "cannot set created_at"):
         harp.UpdateSubnet(subnet={"UUID": spare.UUID, "subnet_name": "x", "created_at": {"seconds": 1}})
     with fails(55005, "has no leader_nodeUUID"):

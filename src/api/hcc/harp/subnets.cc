@@ -7,6 +7,7 @@
 #include "api/hcc/os_name.h"
 #include "api/transport/read_only.h"
 #include "base/crypto.h"
+#include "cloud/core/labels.h"
 #include "cloud/network/machines.h"
 #include "cloud/network/networks.h"
 #include "cloud/network/provisioning.h"
@@ -158,25 +159,57 @@ StatusOr<Effect> CreateSubnet(core::Transaction& txn, const MsgType::Subnet& sen
   return effect;
 }
 
+bool HasWellFormedNames(const MsgType::Subnet& sent) {
+  for (const std::string& server : {sent.next_server(), sent.name_server()}) {
+    if (!server.empty() && !network::ParseIpv4(server)) return false;
+  }
+  std::string_view domain = Trim(sent.domain_name());
+  if (domain.size() > 1 && domain.ends_with('.')) domain.remove_suffix(1);
+  for (const std::string& label : Split(domain, '.')) {
+    if (!core::CheckName(label, "domain_name").ok()) return false;
+  }
+  v1::Metadata metadata;
+  metadata.set_display_name(sent.subnet_name());
+  return core::CheckUserMetadata(metadata).ok();
+}
+
+// Whether the fields that no edit changes fit `edited`, or a new subnet if there is none.
+StatusOr<bool> FitsItsSubnet(core::Reader& reader, const MsgType::Subnet& sent,
+                             const std::optional<v1::Network>& edited) {
+  ASSIGN_OR_RETURN(const Groups groups, Groups::Read(reader));
+  MsgType::Subnet present;
+  if (edited) {
+    ASSIGN_OR_RETURN(present, ShowSubnet(reader, groups, *edited));
+  } else if (groups.Project(sent.groupid()).ok()) {
+    present.set_groupid(sent.groupid());
+  }
+  if (NamesBinding(sent) && !CheckReadOnly(sent, present, {"serverUUID", "leader_nodeUUID", "OS"}).ok())
+    return false;
+  return CheckReadOnly(sent, present, {"UUID", "groupID", "created_at"}).ok();
+}
+
 StatusOr<RpcHarp::ResValidCheckSubnet> ValidCheckSubnet(core::Reader& reader,
                                                         const RpcHarp::ReqValidCheckSubnet& request,
                                                         const network::Policy& policy) {
   const MsgType::Subnet& sent = request.subnet();
+  std::optional<v1::Network> edited;
   std::optional<core::Key> replaced;
   if (request.isupdate()) {
-    const StatusOr<v1::Network> network = SubnetByUuid(reader, sent.uuid(), v1::VIEWER);
-    if (network.ok()) replaced = core::KeyOf(*network);
+    const StatusOr<v1::Network> found = SubnetByUuid(reader, sent.uuid(), v1::VIEWER);
+    if (found.ok()) {
+      edited = *found;
+      replaced = core::KeyOf(*found);
+    }
   }
   ASSIGN_OR_RETURN(
       const network::SubnetVerdict verdict,
       network::JudgeSubnet(reader, {sent.networkip(), sent.netmask(), sent.gateway()}, replaced, policy));
   RpcHarp::ResValidCheckSubnet response;
   response.set_errorcode(static_cast<int64_t>(verdict.fault));  // The faults are in the order of the codes.
-  // The original has no code of its own for these two, which CreateSubnet would refuse.
-  for (const std::string& server : {sent.next_server(), sent.name_server()}) {
-    if (response.errorcode() == 0 && !server.empty() && !network::ParseIpv4(server))
-      response.set_errorcode(kBadArgumentVerdict);
-  }
+  if (verdict.fault != network::SubnetFault::kNone) return response;
+  // The original has no codes of their own for the other fields.
+  ASSIGN_OR_RETURN(const bool fits, FitsItsSubnet(reader, sent, edited));
+  if (!fits || !HasWellFormedNames(sent)) response.set_errorcode(kBadArgumentVerdict);
   return response;
 }
 
