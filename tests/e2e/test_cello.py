@@ -204,3 +204,12 @@ def test_tuba_and_viola_need_a_server_whose_leader_runs(hcc, server):
         Hcc(hcc.api, server).RegCmdHandler(action={"action_type": "hcc", "action_result": "Failed"})
     with fails(92015, "is not running"):
         Hcc(hcc.api, server).RegCmdHandler(action={"action_type": "hcc"})
+
+
+def test_a_key_cannot_be_asked_for_only_some_nodes(hcc, server):
+    for code, words, nodes in [(95005, "whole server's", {"action_scope": "2"}),
+                               (95005, "whole server's", {"IPrange": "10.31.0.2 10.31.0.9"}),
+                               (92015, "not running", {"action_scope": "1", "IPrange": "10.31.0.1"})]:
+        asked = {"action_area": "authkeys", "action_class": "create", **nodes}
+        with fails(code, words):
+            Hcc(hcc.api, server).RegCmdHandler(action={"action_type": "normal", "hcc_action": asked})

@@ -1,6 +1,7 @@
 #include "api/hcc/agent/tuba_and_viola.h"
 
 #include "api/hcc/agent/call_limit.h"
+#include "api/hcc/agent/key_scope.h"
 #include "api/hcc/service.h"
 #include "api/transport/read_only.h"
 #include "api/transport/slow_query.h"
@@ -62,9 +63,10 @@ StatusOr<RpcCello::ResCmdHandler> RegCmdHandler(const LeaderLink& link, core::Re
   MsgType::Action success;
   success.set_action_result("Running");
   RETURN_IF_ERROR(CheckReadOnly(request.action(), success, {"normal_action", "action_result"}));
+  const std::string area = ToLower(asked.action_area());
+  if (area == "authkeys") RETURN_IF_ERROR(CheckCoversEveryNode(asked, server));
   ASSIGN_OR_RETURN(auto response,
                    AskLeader<RpcCello::ResCmdHandler>(link, reader, server, agent::kRegCmdHandler, request));
-  const std::string area = ToLower(asked.action_area());
   const std::string verb = ToLower(asked.action_class());
   if (verb == "status") return response;
   RETURN_IF_ERROR(reader.cloud().Commit(reader.caller(), [&](core::Transaction& txn) {
