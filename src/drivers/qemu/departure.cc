@@ -2,6 +2,8 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+
 #include "base/strings.h"
 #include "base/units.h"
 #include "drivers/qemu/devices.h"
@@ -124,8 +126,9 @@ class QmpDeparture final : public Departure {
     CopyProgress progress{.caught_up = true};
     for (const Json& job : mirrors) {
       RETURN_IF_ERROR(ErrorOfMirror(job));
-      progress.done_bytes += NumberIn(job, "current-progress");
-      progress.total_bytes += NumberIn(job, "total-progress");
+      const int64_t total = std::min(AmountIn(job, "total-progress"), kLargestAmount - progress.total_bytes);
+      progress.done_bytes += std::min(AmountIn(job, "current-progress"), total);
+      progress.total_bytes += total;
       progress.caught_up = progress.caught_up && TextIn(job, "status") == "ready";
     }
     return progress;
@@ -143,8 +146,9 @@ class QmpDeparture final : public Departure {
     RETURN_IF_ERROR(DiskProgress());
     ASSIGN_OR_RETURN(const Json migration, QuerySoundMigration(qmp_));
     const Json& memory = Member(migration, "ram");
-    return CopyProgress{.done_bytes = NumberIn(memory, "total") - NumberIn(memory, "remaining"),
-                        .total_bytes = NumberIn(memory, "total"),
+    const int64_t total = AmountIn(memory, "total");
+    return CopyProgress{.done_bytes = total - std::min(AmountIn(memory, "remaining"), total),
+                        .total_bytes = total,
                         .caught_up = TextIn(migration, "status") == "pre-switchover"};
   }
 

@@ -42,8 +42,8 @@ Status CountDiskWork(const GuestFolder& folder, GuestUsage& usage) {
     const std::string name = device.substr(id + prefix.size(), device.find('/', id) - id - prefix.size());
     if (name.find('.') != std::string::npos) continue;  // The seed is no volume.
     const Json& stats = Member(backend, "stats");
-    usage.disks[name] = {NumberIn(stats, "rd_operations"), NumberIn(stats, "wr_operations"),
-                         NumberIn(stats, "rd_bytes"), NumberIn(stats, "wr_bytes")};
+    usage.disks[name] = {AmountIn(stats, "rd_operations"), AmountIn(stats, "wr_operations"),
+                         AmountIn(stats, "rd_bytes"), AmountIn(stats, "wr_bytes")};
   }
   return OkStatus();
 }

@@ -20,9 +20,16 @@ struct LayerSet {
 using LayerSets = std::map<int, LayerSet>;
 using AttachedDisks = std::map<std::string, AttachedDisk>;
 
+// Nothing for a number that neither QEMU nor we would give a set.
+std::optional<int> AsSetNumber(int64_t number) {
+  constexpr int64_t kLastSet = 1'000'000'000;
+  if (number < 0 || number > kLastSet) return std::nullopt;
+  return static_cast<int>(number);
+}
+
 std::optional<int> SetOfNode(std::string_view node) {
   if (!node.starts_with(kLayerNodePrefix)) return std::nullopt;
-  return ParseInt(node.substr(kLayerNodePrefix.size()));
+  return AsSetNumber(ParseInt(node.substr(kLayerNodePrefix.size())).value_or(-1));
 }
 
 // Adds to `set`, or to a new one. Returns the set.
@@ -31,14 +38,17 @@ StatusOr<int> PassFile(Qmp& qmp, const Path& path, const LayerTag& tag, std::opt
   Json arguments = {{"opaque", tag.ToString()}};
   if (set) arguments["fdset-id"] = *set;
   ASSIGN_OR_RETURN(const Json added, qmp.Execute("add-fd", arguments, file.get()));
-  return static_cast<int>(NumberIn(added, "fdset-id"));
+  const std::optional<int> number = AsSetNumber(NumberIn(added, "fdset-id"));
+  if (!number) return Internal("QEMU gives a set of descriptors an impossible number");
+  return *number;
 }
 
 StatusOr<LayerSets> QueryRbdLayers(Qmp& qmp) {
   ASSIGN_OR_RETURN(const Json objects, qmp.Execute("qom-list", {{"path", "/objects"}}));
   LayerSets layers;
   for (const Json& object : objects) {
-    if (const auto key = RbdKeyId::Parse(TextIn(object, "name"))) layers[key->number].tag = key->tag;
+    const std::optional<RbdKeyId> key = RbdKeyId::Parse(TextIn(object, "name"));
+    if (key && AsSetNumber(key->number)) layers[key->number].tag = key->tag;
   }
   return layers;
 }
@@ -57,10 +67,12 @@ StatusOr<LayerSets> QueryLayerSets(Qmp& qmp) {
   ASSIGN_OR_RETURN(const Json reply, qmp.Execute("query-fdsets"));
   ASSIGN_OR_RETURN(LayerSets sets, QueryRbdLayers(qmp));
   for (const Json& set : reply) {
+    const std::optional<int> number = AsSetNumber(NumberIn(set, "fdset-id"));
+    if (!number) continue;
     for (const Json& fd : Member(set, "fds")) {
       const std::optional<LayerTag> tag = LayerTag::Parse(TextIn(fd, "opaque"));
       if (!tag) continue;
-      LayerSet& layer = sets[static_cast<int>(NumberIn(set, "fdset-id"))];
+      LayerSet& layer = sets[*number];
       layer.tag = *tag;
       if (tag->writable) layer.write_fd = NumberIn(fd, "fd");
     }
@@ -91,8 +103,8 @@ Status QuerySizesAndLimits(Qmp& qmp, AttachedDisks& disks) {
     for (const Json& backend : backends) {
       if (TextIn(backend, "qdev") != disk.device_path) continue;
       const Json& medium = Member(backend, "inserted");
-      disk.state.size_bytes = NumberIn(Member(medium, "image"), "virtual-size");
-      disk.state.limits = {NumberIn(medium, "iops"), NumberIn(medium, "bps")};
+      disk.state.size_bytes = AmountIn(Member(medium, "image"), "virtual-size");
+      disk.state.limits = {AmountIn(medium, "iops"), AmountIn(medium, "bps")};
     }
   }
   return OkStatus();

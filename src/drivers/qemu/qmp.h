@@ -2,6 +2,7 @@
 // A guest that took over its QEMU could answer anything, so read replies only through base/json.h.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,14 @@
 #include "base/json.h"
 
 namespace tutti::qemu {
+
+// Beyond any disk or memory, and small enough to be added to another or multiplied by 100.
+inline constexpr int64_t kLargestAmount = int64_t{1} << 55U;
+
+// A size, a rate or a count in a reply.
+inline int64_t AmountIn(const Json& object, const char* name) {
+  return std::clamp<int64_t>(NumberIn(object, name), 0, kLargestAmount);
+}
 
 class Qmp {
  public:

@@ -7,6 +7,7 @@
 
 #include "base/socket_pair.h"
 #include "base/strings.h"
+#include "drivers/qemu/departure.h"
 
 namespace tutti::qemu {
 namespace {
@@ -36,6 +37,23 @@ TEST(Qmp, SkipsWhatIsNotItsReplyAndMapsFailures) {
   EXPECT_EQ(qmp.Execute("first").value(), 2);
   EXPECT_EQ(qmp.Execute("second").status(), NotFound("QEMU refused second: no disk"));
   EXPECT_TRUE(absl::IsUnavailable(qmp.Execute("third").status()));
+}
+
+TEST(Qmp, AMigrationsProgressStaysWithinBounds) {
+  const auto result = [](const std::string& json) { return R"({"id": ID, "return": )" + json + "}\n"; };
+  const std::string job =
+      R"({"id": "mirror1", "current-progress": 9223372036854775807, "total-progress": 9223372036854775807})";
+  const std::string running = result(R"({"status": "running"})");
+  SocketPair ends = MakeSocketPair().value();
+  const std::jthread qemu =
+      PlayQemu(std::move(ends.theirs),
+               {result("{}"), running, result("[" + job + "," + job + "]"), running, result("[]"),
+                result(R"({"ram": {"total": 8, "remaining": -9223372036854775807}})")});
+  const std::unique_ptr<Departure> departure = MakeDeparture(Qmp::Negotiate(std::move(ends.ours)).value());
+  const CopyProgress disks = departure->DiskProgress().value();
+  EXPECT_EQ(disks.done_bytes, kLargestAmount);
+  EXPECT_EQ(disks.total_bytes, kLargestAmount);
+  EXPECT_EQ(departure->StateProgress().value().done_bytes, 8);
 }
 
 TEST(Qmp, GivesUpOnASilentQemu) {
