@@ -9,22 +9,28 @@
 namespace tutti::qemu {
 namespace {
 
+constexpr int64_t kLargestDeviceNumber = 65535;
+
 // One device with an id.
 struct Peripheral {
   StatusOr<Json> Get(const char* property) const {
     return qmp.Execute("qom-get", {{"path", "/machine/peripheral/" + id}, {"property", property}});
   }
 
+  Status Lacks(const char* property) const {
+    return Internal("QEMU does not give the {} of {}", property, Abbreviate(id, 100));
+  }
+
   // QEMU's -1 for "none" becomes zero.
   StatusOr<int> Number(const char* property) const {
     ASSIGN_OR_RETURN(const Json value, Get(property));
-    if (!value.is_number_integer()) return Internal("QEMU does not give the {} of {}", property, id);
-    return static_cast<int>(std::clamp<int64_t>(value.get<int64_t>(), 0, 65535));
+    if (!value.is_number_integer()) return Lacks(property);
+    return static_cast<int>(std::clamp<int64_t>(value.get<int64_t>(), 0, kLargestDeviceNumber));
   }
 
   StatusOr<std::string> Text(const char* property) const {
     ASSIGN_OR_RETURN(const Json value, Get(property));
-    if (!value.is_string()) return Internal("QEMU does not give the {} of {}", property, id);
+    if (!value.is_string()) return Lacks(property);
     return value.get<std::string>();
   }
 
@@ -32,7 +38,8 @@ struct Peripheral {
   StatusOr<int> BusNumber() const {
     ASSIGN_OR_RETURN(const std::string bus, Text("parent_bus"));
     const std::optional<int64_t> number = ParseInt(bus.substr(bus.find_last_not_of("0123456789") + 1));
-    if (!number) return Internal("{} is on the unknown bus {}", id, Abbreviate(bus, 100));
+    if (!number || *number > kLargestDeviceNumber)
+      return Internal("{} is on the unknown bus {}", Abbreviate(id, 100), Abbreviate(bus, 100));
     return static_cast<int>(*number);
   }
 
