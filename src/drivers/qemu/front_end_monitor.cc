@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "drivers/qemu/front_ends.h"
+#include "drivers/qemu/open_layers.h"
 
 namespace tutti::qemu {
 namespace {
@@ -55,16 +56,10 @@ StatusOr<FrontEndState> QueryFrontEnds(Qmp& qmp) {
 
 Status AddFrontEnd(Qmp& qmp, const FrontEnd& front_end) {
   if (front_end.disk != 0) {
-    RETURN_IF_ERROR(DeleteExportNode(qmp, front_end.disk));  // An earlier try may have left it.
+    RETURN_IF_ERROR(DeleteNode(qmp, ExportNodeName(front_end.disk)));  // An earlier try may have left it.
     RETURN_IF_ERROR(qmp.Execute("blockdev-add", Json::parse(ExportNodeJson(front_end))));
   }
   return qmp.Execute("device_add", Json::parse(FrontEndJson(front_end))).status();
-}
-
-Status DeleteExportNode(Qmp& qmp, int64_t disk) {
-  Status deleted = qmp.Execute("blockdev-del", {{"node-name", ExportNodeName(disk)}}).status();
-  if (MessageOf(deleted).find("Failed to find node") != std::string::npos) return OkStatus();
-  return deleted;
 }
 
 }  // namespace tutti::qemu

@@ -8,7 +8,5 @@ namespace tutti::qemu {
 
 StatusOr<FrontEndState> QueryFrontEnds(Qmp& qmp);
 Status AddFrontEnd(Qmp& qmp, const FrontEnd& front_end);
-// A node that does not exist is no error.
-Status DeleteExportNode(Qmp& qmp, int64_t disk);
 
 }  // namespace tutti::qemu

@@ -125,7 +125,7 @@ class QmpMonitor final : public Monitor {
   StatusOr<FrontEndState> ObserveFrontEnds() override { return QueryFrontEnds(qmp_); }
   Status PlugFrontEnd(const FrontEnd& front_end) override { return AddFrontEnd(qmp_, front_end); }
   Status UnplugFrontEnd(const std::string& name) override { return Unplug(FrontEndId(name)); }
-  Status CloseExport(int64_t disk) override { return DeleteExportNode(qmp_, disk); }
+  Status CloseExport(int64_t disk) override { return DeleteNode(qmp_, ExportNodeName(disk)); }
 
  private:
   StatusOr<const AttachedDisk*> Observed(const std::string& name) const {
