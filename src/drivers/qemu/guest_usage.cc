@@ -28,6 +28,8 @@ StatusOr<Fd> ConnectWithoutWaiting(const Path& path) {
   return connection;
 }
 
+}  // namespace
+
 // The monitor for screens is never held for long, unlike the reconciler's.
 Status CountDiskWork(const GuestFolder& folder, GuestUsage& usage) {
   ASSIGN_OR_RETURN(Fd connection, ConnectWithoutWaiting(folder.screen_socket()));
@@ -47,8 +49,6 @@ Status CountDiskWork(const GuestFolder& folder, GuestUsage& usage) {
   }
   return OkStatus();
 }
-
-}  // namespace
 
 StatusOr<GuestUsage> ReadGuestUsage(const GuestFolder& folder) {
   ASSIGN_OR_RETURN(const std::optional<Process> qemu, Process::Adopt(folder.qemu_identity()));

@@ -27,6 +27,9 @@ struct GuestUsage {
   std::map<std::string, DiskCounters> disks;
 };
 
+// The part of ReadGuestUsage that asks QEMU. It fills `usage.disks`.
+Status CountDiskWork(const GuestFolder& folder, GuestUsage& usage);
+
 // UNAVAILABLE if the guest has no process. For any thread, also while the guest is being changed.
 StatusOr<GuestUsage> ReadGuestUsage(const GuestFolder& folder);
 

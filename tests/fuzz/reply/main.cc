@@ -13,7 +13,10 @@
 #include "drivers/ceph/image_reader.h"
 #include "drivers/ceph/programs.h"
 #include "drivers/kube/api_server.h"
+#include "drivers/qemu/departure.h"
+#include "drivers/qemu/guest_usage.h"
 #include "drivers/qemu/hardware_query.h"
+#include "drivers/qemu/open_layers.h"
 #include "drivers/qemu/qmp_monitor.h"
 #include "live/fleet/peer_protocol.h"
 #include "reply/stand_ins.h"
@@ -34,6 +37,10 @@ const Fd& MonitorListener() {
   return kListener;
 }
 
+StatusOr<qemu::Qmp> ConnectToStandIn() {
+  return qemu::Qmp::Negotiate(Must(ConnectUnix(TheGuest().monitor_socket())), 10s);
+}
+
 bool CheckGuestState(const std::string& input) {
   const StandIn qemu(MonitorListener(), SpeakQmp, input);
   const StatusOr<std::unique_ptr<qemu::Monitor>> monitor = qemu::ConnectMonitor(TheGuest(), 10s);
@@ -46,8 +53,52 @@ bool CheckGuestState(const std::string& input) {
 
 bool CheckGuestHardware(const std::string& input) {
   const StandIn qemu(MonitorListener(), SpeakQmp, input);
-  StatusOr<qemu::Qmp> qmp = qemu::Qmp::Negotiate(Must(ConnectUnix(TheGuest().monitor_socket())), 10s);
+  StatusOr<qemu::Qmp> qmp = ConnectToStandIn();
   return Accepted(qmp) && Accepted(qemu::QueryHardware(*qmp));
+}
+
+bool IsSoundProgress(const StatusOr<qemu::CopyProgress>& progress) {
+  if (!Accepted(progress)) return false;
+  Require(progress->done_bytes >= 0 && progress->done_bytes <= progress->total_bytes &&
+              progress->total_bytes <= qemu::kLargestAmount,
+          "progress is a part of a possible total");
+  return true;
+}
+
+bool CheckDeparture(const std::string& input) {
+  const StandIn qemu(MonitorListener(), SpeakQmp, input);
+  StatusOr<qemu::Qmp> qmp = ConnectToStandIn();
+  if (!Accepted(qmp)) return false;
+  const std::unique_ptr<qemu::Departure> departure = qemu::MakeDeparture(*std::move(qmp));
+  return IsSoundProgress(departure->DiskProgress()) && IsSoundProgress(departure->StateProgress()) &&
+         Accepted(departure->FinishMirrors()) && Accepted(departure->FinishState());
+}
+
+bool CheckRecall(const std::string& input) {
+  const StandIn qemu(MonitorListener(), SpeakQmp, input);
+  StatusOr<qemu::Qmp> qmp = ConnectToStandIn();
+  return Accepted(qmp) && Accepted(qemu::RecallGuest(*qmp));
+}
+
+bool CheckNewLayers(const std::string& input) {
+  const qemu::Layer in_file{.id = "1", .path = ScratchFile("layer", "").string(), .format = "raw"};
+  const qemu::Layer in_ceph{.id = "2", .rbd = RbdImage{.name = "a"}};
+  const StandIn qemu(MonitorListener(), SpeakQmp, input);
+  StatusOr<qemu::Qmp> qmp = ConnectToStandIn();
+  return Accepted(qmp) && Accepted(qemu::OpenLayer(*qmp, "a", in_file, /*writable=*/false, "")) &&
+         Accepted(qemu::OpenLayer(*qmp, "b", in_ceph, /*writable=*/true, ""));
+}
+
+bool CheckDiskCounters(const std::string& input) {
+  Must(MakeDirectories(TheGuest().run()));
+  static const Fd kListener = Must(ListenUnix(TheGuest().screen_socket()));
+  const StandIn qemu(kListener, SpeakQmp, input);
+  qemu::GuestUsage usage;
+  if (!Accepted(qemu::CountDiskWork(TheGuest(), usage))) return false;
+  for (const auto& [name, disk] : usage.disks)
+    Require(std::min({disk.reads, disk.writes, disk.read_bytes, disk.written_bytes}) >= 0,
+            "no count is negative");
+  return !usage.disks.empty();
 }
 
 // What a BMC tells goes into its node's record.
@@ -220,6 +271,46 @@ std::vector<Parser> Parsers() {
 "slot3"
 "52:54:00:12:34:56"
 -1)"}},
+      {"qmp-departure", CheckDeparture, {R"({}
+{"status": "running"}
+[{"id": "mirror1", "status": "running", "current-progress": 1, "total-progress": 2}]
+{"status": "finish-migrate"}
+[{"id": "mirror1", "status": "ready", "current-progress": 2, "total-progress": 2}]
+{"status": "pre-switchover", "ram": {"total": 9, "remaining": 1}}
+[{"id": "mirror1"}]
+{}
+[{"id": "mirror1", "status": "concluded", "error": ""}]
+{}
+[]
+[]
+[]
+[]
+[]
+{}
+{"status": "completed", "error-desc": ""})"}},
+      {"qmp-recall", CheckRecall, {R"({}
+{}
+{"status": "cancelled"}
+{"status": "paused"}
+{}
+[]
+[]
+[{"fdset-id": 1, "fds": [{"fd": 9, "opaque": "write:a:p/1"}]}]
+[]
+[{"qdev": "disk-a", "node-name": "layer1"}]
+[]
+{}
+{}
+{"status": "postmigrate"}
+{})"}},
+      {"qmp-layers", CheckNewLayers, {R"({}
+{"fdset-id": 3}
+{}
+[{"name": "ceph_10000_read_a_2"}]
+{}
+{})"}},
+      {"qmp-counters", CheckDiskCounters, {R"({}
+[{"qdev": "/machine/peripheral/disk-a/virtio-backend", "stats": {"rd_bytes": 512, "wr_operations": 1}}])"}},
       {"redfish",
        CheckRedfish,
        {R"({"Members": [{"@odata.id": "/redfish/v1/Systems/1"}]}
