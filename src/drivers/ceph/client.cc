@@ -10,12 +10,9 @@
 #include "base/strings.h"
 #include "drivers/ceph/image_reader.h"
 #include "drivers/ceph/programs.h"
-#include "drivers/images/qemu_img.h"
 
 namespace tutti::ceph {
 namespace {
-
-using images::JsonMember;
 
 // The operation's own deadline cancels such work long before this.
 constexpr Duration kAsLongAsItTakes = 7 * 24h;
@@ -59,11 +56,9 @@ Status SendAsDiff(const images::Pieces& pieces, int socket, const CancelToken& c
 // By id.
 StatusOr<std::map<std::string, std::string>> NamesInTrash(const CephAccess& access,
                                                           const CancelToken& cancel) {
-  ASSIGN_OR_RETURN(const auto trash, QueryCeph(access, {"rbd", "trash", "ls", access.pool}, cancel));
+  ASSIGN_OR_RETURN(const Json trash, QueryCeph(access, {"rbd", "trash", "ls", access.pool}, cancel));
   std::map<std::string, std::string> names;
-  for (const auto& entry : trash.list_value().values()) {
-    names[JsonMember(entry, "id").string_value()] = JsonMember(entry, "name").string_value();
-  }
+  for (const Json& entry : trash) names[TextIn(entry, "id")] = TextIn(entry, "name");
   return names;
 }
 
@@ -103,12 +98,12 @@ class ProgramClient final : public Client {
   }
 
   StatusOr<std::vector<std::string>> List(const CephAccess& access, const std::string& prefix) override {
-    ASSIGN_OR_RETURN(const auto listing, QueryCeph(access, {"rbd", "ls", "--long", access.pool}));
+    ASSIGN_OR_RETURN(const Json listing, QueryCeph(access, {"rbd", "ls", "--long", access.pool}));
     ASSIGN_OR_RETURN(const auto trash, NamesInTrash(access, {}));
     std::vector<std::string> names;
-    for (const auto& entry : listing.list_value().values()) {
-      const std::string& snapshot = JsonMember(entry, "snapshot").string_value();
-      names.push_back(JsonMember(entry, "image").string_value() + (snapshot.empty() ? "" : "@") + snapshot);
+    for (const Json& entry : listing) {
+      const std::string snapshot = TextIn(entry, "snapshot");
+      names.push_back(TextIn(entry, "image") + (snapshot.empty() ? "" : "@") + snapshot);
     }
     for (const auto& [id, name] : trash) names.push_back(name);
     std::erase_if(names, [&](const std::string& name) { return !name.starts_with(prefix); });
@@ -116,9 +111,9 @@ class ProgramClient final : public Client {
   }
 
   StatusOr<images::Space> Measure(const CephAccess& access) override {
-    ASSIGN_OR_RETURN(const auto usage, QueryCeph(access, {"ceph", "df"}));
+    ASSIGN_OR_RETURN(const Json usage, QueryCeph(access, {"ceph", "df"}));
     const auto total = [&](const char* name) {
-      return static_cast<int64_t>(JsonMember(JsonMember(usage, "stats"), name).number_value());
+      return std::max<int64_t>(NumberIn(Member(usage, "stats"), name), 0);
     };
     return images::Space{total("total_bytes"), total("total_avail_bytes")};
   }

@@ -1,17 +1,14 @@
 #include "drivers/ceph/programs.h"
 
-#include <google/protobuf/util/json_util.h>
-
 #include <cerrno>
 
 #include "base/address.h"
 #include "base/strings.h"
-#include "drivers/images/qemu_img.h"
 
 namespace tutti::ceph {
 namespace {
 
-constexpr double kLargestImage = 0x1p62;
+constexpr uint64_t kLargestImage = uint64_t{1} << 62U;
 
 // The library's own lines come first. They start with the time, which would make each repeat look new.
 std::string LastComplaint(const RunResult& result) {
@@ -82,21 +79,20 @@ StatusOr<std::string> RunCeph(const CephAccess& access, std::vector<std::string>
   return FailureOf(access, result);
 }
 
-StatusOr<google::protobuf::Value> QueryCeph(const CephAccess& access, std::vector<std::string> argv,
-                                            const CancelToken& cancel) {
+StatusOr<Json> QueryCeph(const CephAccess& access, std::vector<std::string> argv, const CancelToken& cancel) {
   argv.insert(argv.end(), {"--format", "json"});
   ASSIGN_OR_RETURN(const std::string json, RunCeph(access, argv, {.cancel = cancel}));
-  google::protobuf::Value value;
-  if (google::protobuf::util::JsonStringToMessage(json, &value).ok()) return value;
+  Json answer = ParsePeerJson(json);
+  if (!answer.is_null()) return StatusOr<Json>(absl::in_place, std::move(answer));
   return Unavailable("the answer of `{} {}` is not JSON", argv[0], argv[1]);
 }
 
 StatusOr<int64_t> SizeOfImage(const RbdImage& image, const CancelToken& cancel) {
-  ASSIGN_OR_RETURN(const google::protobuf::Value info,
-                   QueryCeph(image.access, {"rbd", "info", SpecOf(image)}, cancel));
-  const double size = images::JsonMember(info, "size").number_value();
-  if (size >= 0 && size <= kLargestImage) return static_cast<int64_t>(size);
-  return Unavailable("`rbd info` gives {} the impossible size {}", SpecOf(image), size);
+  ASSIGN_OR_RETURN(const Json info, QueryCeph(image.access, {"rbd", "info", SpecOf(image)}, cancel));
+  const Json& size = Member(info, "size");
+  if (size.is_number_unsigned() && size.get<uint64_t>() <= kLargestImage) return size.get<int64_t>();
+  return Unavailable("`rbd info` gives {} the impossible size {}", SpecOf(image),
+                     Abbreviate(size.dump(), 40));
 }
 
 }  // namespace tutti::ceph

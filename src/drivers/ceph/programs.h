@@ -2,12 +2,11 @@
 // on no command line and no disk, and the host's own /etc/ceph plays no part.
 #pragma once
 
-#include <google/protobuf/struct.pb.h>
-
 #include <string>
 #include <vector>
 
 #include "base/ceph_access.h"
+#include "base/json.h"
 #include "base/process.h"
 
 namespace tutti::ceph {
@@ -26,8 +25,8 @@ StatusOr<std::string> RunCeph(const CephAccess& access, std::vector<std::string>
                               const RunOptions& options = {}, int stdin_fd = -1);
 
 // The same, for a subcommand that can print JSON.
-StatusOr<google::protobuf::Value> QueryCeph(const CephAccess& access, std::vector<std::string> argv,
-                                            const CancelToken& cancel = {});
+StatusOr<Json> QueryCeph(const CephAccess& access, std::vector<std::string> argv,
+                         const CancelToken& cancel = {});
 
 StatusOr<int64_t> SizeOfImage(const RbdImage& image, const CancelToken& cancel = {});
 

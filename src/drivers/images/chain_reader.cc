@@ -5,12 +5,25 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/json.h"
 #include "base/units.h"
 #include "drivers/images/file_io.h"
 #include "drivers/images/qemu_img.h"
 
 namespace tutti::images {
 namespace {
+
+bool IsTrueIn(const Json& object, const char* name) {
+  const Json& value = Member(object, name);
+  return value.is_boolean() && value.get<bool>();
+}
+
+// -1 unless it is there, and small enough for sums.
+int64_t OffsetIn(const Json& object, const char* name) {
+  constexpr uint64_t kLargestOffset = uint64_t{1} << 60U;
+  const Json& value = Member(object, name);
+  return value.is_number_unsigned() && value.get<uint64_t>() <= kLargestOffset ? value.get<int64_t>() : -1;
+}
 
 class RawReader final : public DiskReader {
  public:
@@ -38,10 +51,10 @@ class LayeredReader final : public DiskReader {
     while (!buffer.empty()) {
       ASSIGN_OR_RETURN(const Extent extent, ExtentAt(offset));
       const std::span<char> part = buffer.first(std::min<size_t>(buffer.size(), extent.end - offset));
-      if (extent.fd < 0) {
+      if (extent.file < 0) {
         std::ranges::fill(part, 0);
       } else {
-        RETURN_IF_ERROR(ReadPadded(extent.fd, offset + extent.shift, part));
+        RETURN_IF_ERROR(ReadPadded(chain_.files[extent.file].get(), offset + extent.shift, part));
       }
       offset += std::ssize(part);
       buffer = buffer.subspan(part.size());
@@ -52,7 +65,7 @@ class LayeredReader final : public DiskReader {
   StatusOr<int64_t> NextData(int64_t offset, int64_t end) override {
     while (offset < end) {
       ASSIGN_OR_RETURN(const Extent extent, ExtentAt(offset));
-      if (extent.fd >= 0) return offset;
+      if (extent.file >= 0) return offset;
       offset = extent.end;
     }
     return end;
@@ -61,13 +74,6 @@ class LayeredReader final : public DiskReader {
  private:
   // Only this much of the map is held at a time, so memory does not grow with the disk.
   static constexpr int64_t kWindow = 256 * kMiB;
-
-  // Starts where the one before it ends.
-  struct Extent {
-    int64_t end;
-    int fd = -1;        // Of the file that holds it; -1 for zeros.
-    int64_t shift = 0;  // From an offset in the disk to one in that file.
-  };
 
   StatusOr<Extent> ExtentAt(int64_t offset) {
     const int64_t window = offset / kWindow * kWindow;
@@ -79,27 +85,10 @@ class LayeredReader final : public DiskReader {
   }
 
   StatusOr<std::vector<Extent>> MapWindow(int64_t start) const {
-    ASSIGN_OR_RETURN(const google::protobuf::Value map,
-                     QueryQemuImg({"map", fmt::format("--start-offset={}", start),
-                                   fmt::format("--max-length={}", kWindow)},
-                                  chain_));
-    std::vector<Extent> extents;
-    for (const google::protobuf::Value& entry : map.list_value().values()) {
-      const auto number = [&](const char* name) {
-        return static_cast<int64_t>(JsonMember(entry, name).number_value());
-      };
-      Extent& extent = extents.emplace_back(Extent{.end = number("start") + number("length")});
-      if (!JsonMember(entry, "data").bool_value() || JsonMember(entry, "zero").bool_value()) continue;
-      const auto depth = static_cast<size_t>(number("depth"));
-      // Only a compressed or encrypted cluster has no offset, and neither we nor guests write those.
-      if (!JsonMember(entry, "offset").has_number_value() || depth >= chain_.files.size()) {
-        return DataLoss("a file of the volume is damaged at offset {}", number("start"));
-      }
-      extent.fd = chain_.files[depth].get();
-      extent.shift = number("offset") - number("start");
-    }
-    extents.push_back({.end = start + kWindow});  // What lies past the end of the files.
-    return extents;
+    ASSIGN_OR_RETURN(const std::string map, QueryQemuImg({"map", fmt::format("--start-offset={}", start),
+                                                          fmt::format("--max-length={}", kWindow)},
+                                                         chain_));
+    return ParseExtents(map, chain_.files.size(), start, start + kWindow);
   }
 
   OpenChain chain_;
@@ -108,6 +97,28 @@ class LayeredReader final : public DiskReader {
 };
 
 }  // namespace
+
+StatusOr<std::vector<Extent>> ParseExtents(std::string_view json, size_t files, int64_t start, int64_t end) {
+  const Json map = ParsePeerJson(json);
+  if (!map.is_array()) return InvalidArgument("qemu-img's answer about the image is not JSON");
+  std::vector<Extent> extents;
+  int64_t reached = start;
+  for (const Json& entry : map) {
+    const int64_t first = OffsetIn(entry, "start");
+    const int64_t length = OffsetIn(entry, "length");
+    const int64_t depth = OffsetIn(entry, "depth");
+    // Only a compressed or encrypted cluster has no offset, and neither we nor guests write those.
+    const int64_t offset = OffsetIn(entry, "offset");
+    const bool has_data = IsTrueIn(entry, "data") && !IsTrueIn(entry, "zero");
+    const bool is_located = offset >= 0 && depth >= 0 && depth < static_cast<int64_t>(files);
+    if (first < 0 || first > reached || length < 0 || (has_data && !is_located))
+      return DataLoss("a file of the volume is damaged at offset {}", reached);
+    reached = std::clamp(first + length, reached, end);
+    extents.push_back(has_data ? Extent{reached, static_cast<int>(depth), offset - first} : Extent{reached});
+  }
+  extents.push_back(Extent{end});  // What lies past the end of the files.
+  return extents;
+}
 
 StatusOr<std::unique_ptr<DiskReader>> OpenChainReader(const Chain& chain) {
   ASSIGN_OR_RETURN(OpenChain open, OpenChain::Open(chain));

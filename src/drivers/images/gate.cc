@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "base/json.h"
 #include "base/strings.h"
 #include "base/units.h"
 #include "drivers/images/file_io.h"
@@ -118,21 +119,13 @@ Status CheckQcow2IsWhole(const OpenChain& input, const CancelToken& cancel) {
       "the qcow2 file is cut short or damaged; get a complete copy, or try `qemu-img check -r all`");
 }
 
-// A second opinion on references, and the size of the disk inside.
+// Returns the size of the disk inside.
 StatusOr<int64_t> AskQemuImg(const DiskFile& file, const CancelToken& cancel) {
   ASSIGN_OR_RETURN(const OpenChain input, OpenChain::Open({file}));
-  ASSIGN_OR_RETURN(const google::protobuf::Value info, QueryQemuImg({"info"}, input, cancel));
-  const auto& details = JsonMember(JsonMember(info, "format-specific"), "data");
-  if (JsonMember(info, "backing-filename").has_string_value()) return RefersToAnotherFile("a backing file");
-  if (JsonMember(details, "data-file").has_string_value()) return RefersToAnotherFile("a data file");
-  if (file.format == "vmdk") {
-    const std::string& type = JsonMember(details, "create-type").string_value();
-    if (type != "monolithicSparse" && type != "streamOptimized") return RefersToAnotherFile("VMDK extents");
-  }
-  const double size = JsonMember(info, "virtual-size").number_value();
-  if (size > 1024.0 * kTiB) return OutOfRange("the image claims to hold a disk of more than 1024 TiB");
+  ASSIGN_OR_RETURN(const std::string info, QueryQemuImg({"info"}, input, cancel));
+  ASSIGN_OR_RETURN(const int64_t size, ParseImageInfo(info, file.format));
   if (file.format == "qcow2") RETURN_IF_ERROR(CheckQcow2IsWhole(input, cancel));
-  return static_cast<int64_t>(size);
+  return size;
 }
 
 }  // namespace
@@ -147,6 +140,21 @@ StatusOr<std::string> RecogniseFormat(std::string_view head, std::string_view ta
   RETURN_IF_ERROR(RefuseOtherFormats(head));
   if (HasAt(tail, 0, "conectix")) return CheckVhdFooter(tail);  // A fixed VHD has its footer only.
   return "raw";
+}
+
+StatusOr<int64_t> ParseImageInfo(std::string_view json, std::string_view format) {
+  const Json info = ParsePeerJson(json);
+  if (!info.is_object()) return InvalidArgument("qemu-img's answer about the image is not JSON");
+  const Json& details = Member(Member(info, "format-specific"), "data");
+  if (Member(info, "backing-filename").is_string()) return RefersToAnotherFile("a backing file");
+  if (Member(details, "data-file").is_string()) return RefersToAnotherFile("a data file");
+  if (format == "vmdk") {
+    const std::string type = TextIn(details, "create-type");
+    if (type != "monolithicSparse" && type != "streamOptimized") return RefersToAnotherFile("VMDK extents");
+  }
+  const int64_t size = NumberIn(info, "virtual-size");
+  if (size > 1024 * kTiB) return OutOfRange("the image claims to hold a disk of more than 1024 TiB");
+  return std::max<int64_t>(size, 0);
 }
 
 StatusOr<ImageInfo> InspectImage(const Path& path, const CancelToken& cancel) {

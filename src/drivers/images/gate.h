@@ -15,6 +15,10 @@ inline constexpr int64_t kSectorBytes = 512;
 // least. Refuses web pages, archives, and headers that name another file.
 StatusOr<std::string> RecogniseFormat(std::string_view head, std::string_view tail);
 
+// The size of the disk in what `qemu-img info` says of a file of this format. It is also a second opinion on
+// references to other files.
+StatusOr<int64_t> ParseImageInfo(std::string_view json, std::string_view format);
+
 // Disks::Inspect.
 StatusOr<ImageInfo> InspectImage(const Path& path, const CancelToken& cancel);
 

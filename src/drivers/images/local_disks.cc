@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "base/strings.h"
 #include "drivers/images/chain_reader.h"
 #include "drivers/images/disks.h"
 #include "drivers/images/fetch.h"
@@ -19,13 +18,8 @@
 namespace tutti::images {
 namespace {
 
-// qemu-img prints "(12.34/100%)" again and again.
 void ReportPercentage(std::string_view printed, int64_t size, const Work& work) {
-  const size_t open = printed.rfind('(');
-  if (open == std::string_view::npos) return;
-  printed.remove_prefix(open + 1);
-  if (const auto percent = ParseInt(printed.substr(0, printed.find('.'))))
-    work.progress(size * *percent / 100, size);
+  if (const std::optional<int> percent = ParsePercentage(printed)) work.progress(size * *percent / 100, size);
 }
 
 Status CopyInto(int fd, const Chain& source, int64_t size, const Work& work) {

@@ -1,7 +1,6 @@
 #include "drivers/images/qemu_img.h"
 
 #include <fcntl.h>
-#include <google/protobuf/util/json_util.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -96,19 +95,19 @@ StatusOr<std::string> RunQemuImg(const std::vector<std::string>& arguments, cons
                          Complaint(result, input.name));
 }
 
-StatusOr<google::protobuf::Value> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input,
-                                               const CancelToken& cancel) {
+StatusOr<std::string> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input,
+                                   const CancelToken& cancel) {
   arguments.insert(arguments.end(), {"--output=json", input.name});
-  ASSIGN_OR_RETURN(const std::string json, RunQemuImg(arguments, input, -1, {.cancel = cancel}));
-  google::protobuf::Value value;
-  if (google::protobuf::util::JsonStringToMessage(json, &value).ok()) return value;
-  return InvalidArgument("qemu-img's answer about the image is not JSON");
+  return RunQemuImg(arguments, input, -1, {.cancel = cancel});
 }
 
-const google::protobuf::Value& JsonMember(const google::protobuf::Value& object, const std::string& name) {
-  const auto& members = object.struct_value().fields();
-  const auto found = members.find(name);
-  return found == members.end() ? google::protobuf::Value::default_instance() : found->second;
+std::optional<int> ParsePercentage(std::string_view printed) {
+  const size_t open = printed.rfind('(');
+  if (open == std::string_view::npos) return std::nullopt;
+  printed.remove_prefix(open + 1);
+  const int64_t percent = ParseInt(printed.substr(0, printed.find('.'))).value_or(-1);
+  if (percent < 0 || percent > 100) return std::nullopt;
+  return static_cast<int>(percent);
 }
 
 Status CheckPrerequisites() { return FindProgram("qemu-img", "qemu-utils").status(); }

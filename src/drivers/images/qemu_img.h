@@ -2,9 +2,9 @@
 // memory, and no file but those that it is given as descriptors.
 #pragma once
 
-#include <google/protobuf/struct.pb.h>
-
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/process.h"
@@ -35,11 +35,12 @@ Command QemuImgCommand(const std::vector<std::string>& arguments, std::vector<in
 StatusOr<std::string> RunQemuImg(const std::vector<std::string>& arguments, const OpenChain& input,
                                  int output_fd = -1, const RunOptions& options = {}, int harmless_status = 0);
 
-// Runs a subcommand that prints JSON about `input`.
-StatusOr<google::protobuf::Value> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input,
-                                               const CancelToken& cancel = {});
+// Runs a subcommand that can print JSON about `input`, and returns that. An image may have taken qemu-img
+// over, so read it only through base/json.h.
+StatusOr<std::string> QueryQemuImg(std::vector<std::string> arguments, const OpenChain& input,
+                                   const CancelToken& cancel = {});
 
-// A member of a JSON object; an empty value if there is none.
-const google::protobuf::Value& JsonMember(const google::protobuf::Value& object, const std::string& name);
+// The last whole percentage in a piece of what the option -p prints: "(12.34/100%)", again and again.
+std::optional<int> ParsePercentage(std::string_view printed);
 
 }  // namespace tutti::images

@@ -6,10 +6,12 @@
 #include "base/crypto.h"
 #include "base/socket_pair.h"
 #include "base/units.h"
+#include "drivers/images/chain_reader.h"
 #include "drivers/images/checksum.h"
 #include "drivers/images/decompress.h"
 #include "drivers/images/gate.h"
 #include "drivers/images/pieces.h"
+#include "drivers/images/qemu_img.h"
 #include "parsers/parsers.h"
 
 namespace tutti::fuzz {
@@ -26,6 +28,34 @@ bool CheckImageHeader(const std::string& input) {
   Require(file.starts_with("QFI\xfb") == (*format == "qcow2"), "qcow2 is known by its signature");
   Require(*format != "qcow2" || file.substr(8, 8) == std::string(8, '\0'), "no backing file passes the gate");
   return true;
+}
+
+// The first line is the format.
+bool CheckImageInfo(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 2);
+  const StatusOr<int64_t> size = images::ParseImageInfo(parts[1], parts[0]);
+  Require(!size.ok() || (*size >= 0 && *size <= 1024 * kTiB), "a disk has a possible size");
+  return Accepted(size);
+}
+
+bool CheckImageMap(const std::string& input) {
+  const StatusOr<std::vector<images::Extent>> extents = images::ParseExtents(input, 2, 1024, 8192);
+  if (!Accepted(extents)) return false;
+  int64_t reached = 1024;
+  for (const images::Extent& extent : *extents) {
+    Require(extent.end >= reached, "extents are in order");
+    Require(extent.file >= -1 && extent.file < 2 && reached + extent.shift >= 0,
+            "data lies in a file of the chain");
+    reached = extent.end;
+  }
+  Require(reached == 8192, "the extents cover the range");
+  return true;
+}
+
+bool CheckCopyProgress(const std::string& input) {
+  const std::optional<int> percent = images::ParsePercentage(input);
+  Require(!percent || (*percent >= 0 && *percent <= 100), "progress is a percentage");
+  return percent.has_value();
 }
 
 bool CheckChecksumList(const std::string& input) {
@@ -142,6 +172,16 @@ std::vector<Parser> Parsers() {
        CheckImageHeader,
        {"QFI\xfb\0\0\0\3"s + At(96, ""), "KDMV" + At(8, "\1"), "vhdxfile", At(64, "\x7f\x10\xda\xbe"),
         At(512, "conectix") + At(504, ""), " <p>"}},
+      {"image-info",
+       CheckImageInfo,
+       {R"(vmdk
+{"virtual-size": 512, "backing-filename": 0,)"
+        R"( "format-specific": {"data": {"create-type": "streamOptimized", "data-file": 0}}})"}},
+      {"image-map",
+       CheckImageMap,
+       {R"([{"start": 1024, "length": 512, "depth": 1, "zero": false, "data": true, "offset": 65536},)"
+        R"( {"start": 1536, "length": 4096, "depth": 0, "zero": true, "data": false}])"}},
+      {"copy-progress", CheckCopyProgress, {"    (0.00/100%)\r    (12.34/100%)\r"}},
       {"checksum-list", CheckChecksumList, {"# a\n" + digits + " *b/a.img\n", "SHA256 (a.img) = " + digits}},
       {"compressed", CheckCompressed, {gzip + At(2, gzip), xz, PackedGuest()}},
       {"pieces", CheckPieces, {StreamOfPieces()}},
