@@ -106,7 +106,8 @@ Status ReceivePieces(int socket, int64_t size, const CancelToken& cancel, const 
     bytes.resize(length);
     RETURN_IF_ERROR(ReceiveAll(socket, bytes, cancel));
     if (offset == kChecksumFrame) return bytes == hash.Finish() ? OkStatus() : DamagedStream();
-    if (offset == kErrorFrame) return FailedPrecondition("{}", Printable(bytes));
+    if (offset == kErrorFrame)
+      return FailedPrecondition("{}", Printable(bytes.empty() ? "the sender gave no reason" : bytes));
     if (offset > size - length) return DamagedStream();
     hash.Add(header);
     hash.Add(bytes);
