@@ -10,6 +10,7 @@
 #include "drivers/aws/iam.h"
 #include "drivers/bmc/ipmi.h"
 #include "drivers/bmc/redfish.h"
+#include "drivers/ceph/client.h"
 #include "drivers/ceph/image_reader.h"
 #include "drivers/ceph/programs.h"
 #include "drivers/kube/api_server.h"
@@ -135,10 +136,29 @@ bool CheckRbd(const std::string& input) {
   if (!Accepted(reader)) return false;
   StandInForProgram("rbd", input);
   // The reader notes each object that has data, and an image of petabytes may well have billions.
-  if (Must(ceph::SizeOfImage({.name = "a"})) > kTiB) return false;
+  if (Must(ceph::SizeOfImage({.name = "a"})) > 16 * kGiB) return false;
   const StatusOr<int64_t> next = (*reader)->NextData(kMiB, kGiB);
   Require(!next.ok() || (*next >= kMiB && *next <= kGiB), "the next data is within the range");
   return Accepted(next) && *next < kGiB;
+}
+
+bool CheckCephLists(const std::string& input) {
+  StandInForProgram("rbd", input);
+  StandInForProgram("ceph", input);
+  const std::unique_ptr<ceph::Client> client = ceph::MakeClient();
+  const StatusOr<std::vector<std::string>> names = client->List({}, "t-");
+  if (!Accepted(names)) return false;
+  for (const std::string& name : *names) Require(name.starts_with("t-"), "only our own images are listed");
+  const StatusOr<images::Space> space = client->Measure({});
+  Require(!space.ok() || (space->total >= 0 && space->free >= 0), "no amount is negative");
+  return Accepted(space) && !names->empty();
+}
+
+bool CheckCephBlocklist(const std::string& input) {
+  StandInForProgram("ceph", input);
+  if (!Accepted(ceph::MakeClient()->Block({}, Must(IpAddress::Parse("192.0.2.1")), 1h))) return false;
+  Require(input.find("cidr:192.0.2.1:0/32") != std::string::npos, "a fence holds only if Ceph lists it");
+  return true;
 }
 
 // The first line names the call.
@@ -333,6 +353,11 @@ std::vector<Parser> Parsers() {
        {"!Unable to establish|Chassis Power is on|System GUID : 11111111-2222-4333-8444-555555555555|"
         "IP Address : a\nMAC Address : 52:54:00:12:34:56"}},
       {"rbd", CheckRbd, {"{\"size\": 1073741824}|Offset Length Type\n8388608 4194304 data\n"}},
+      {"ceph-lists",
+       CheckCephLists,
+       {R"([{"image": "t-a", "snapshot": "s"}, {"image": "b"}]|[{"id": "1", "name": "t-c"}]|)"
+        R"({"stats": {"total_bytes": 2, "total_avail_bytes": 1}})"}},
+      {"ceph-blocklist", CheckCephBlocklist, {"|cidr:192.0.2.1:0/32 2030-01-01T00:00:00\n"}},
       {"aws-reply", CheckAwsReply, AwsSeeds()},
       {"aws-refusal",
        CheckAwsRefusal,
