@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <map>
+
 #include "base/process.h"
 #include "cloud/compute/vm_spec.h"
 #include "cloud/storage/layers.h"

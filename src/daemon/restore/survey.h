@@ -6,7 +6,6 @@
 // pool, together with hard links to all that they lie on, and what they lie on is frozen.
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "base/files.h"
