@@ -197,8 +197,7 @@ core::Footprint FootprintOf(const v1::Vm& vm, const core::PrivatePart& /*unused*
   }
   const auto& annotations = vm.metadata().annotations();
   // A tenant cannot write to a managed machine, and so cannot choose its price.
-  if (claim.cores() > 0 && annotations.contains(kSoldSizeAnnotation) &&
-      annotations.contains(std::string(core::kManagedAnnotation))) {
+  if (claim.cores() > 0 && annotations.contains(kSoldSizeAnnotation) && core::IsManaged(vm.metadata())) {
     footprint["size/" + annotations.at(kSoldSizeAnnotation)] = 1;
   }
   return footprint;

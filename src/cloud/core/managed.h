@@ -12,6 +12,10 @@ namespace tutti::core {
 // Its value is "true".
 inline constexpr std::string_view kManagedAnnotation = "tutti/managed";
 
+bool IsManaged(const v1::Metadata& metadata);
+// For a part that is about to be created, with an owner.
+void MarkManaged(v1::Metadata& metadata);
+
 // Refuses a managed resource to all but administrators.
 Status CheckNotManaged(const Caller& caller, const Resource& resource);
 

@@ -28,7 +28,7 @@ StatusOr<R> CreatePart(core::Transaction& txn, const v1::HostedServer& server, s
   v1::Metadata& metadata = *part.mutable_metadata();
   metadata.set_project(server.metadata().project());
   metadata.set_name(PartKey<R>(server, role).name);
-  (*metadata.mutable_annotations())[std::string(core::kManagedAnnotation)] = "true";
+  core::MarkManaged(metadata);
   *part.mutable_spec() = spec;
   if constexpr (std::is_same_v<R, v1::Vm>) MarkSize(server, part);
   return txn.Create(part, {.owner = core::KeyOf(server)});

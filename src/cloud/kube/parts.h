@@ -25,7 +25,7 @@ Status CreatePart(core::Transaction& txn, const v1::Cluster& cluster, const core
   v1::Metadata& metadata = *part.mutable_metadata();
   metadata.set_project(key.project);
   metadata.set_name(key.name);
-  (*metadata.mutable_annotations())[std::string(core::kManagedAnnotation)] = "true";
+  core::MarkManaged(metadata);
   *part.mutable_spec() = spec;
   return txn.Create(part, {.owner = core::KeyOf(cluster)}).status();
 }

@@ -37,7 +37,7 @@ StatusOr<R> EnsurePart(core::Transaction& txn, const v1::Node& node, const std::
   if (found) return *std::move(found);
   R part;
   part.mutable_metadata()->set_name(key.name);
-  (*part.mutable_metadata()->mutable_annotations())[std::string(core::kManagedAnnotation)] = "true";
+  core::MarkManaged(*part.mutable_metadata());
   RETURN_IF_ERROR(fill(part));
   return txn.Create(part, {.owner = core::KeyOf(node)});
 }

@@ -137,7 +137,7 @@ class MachinePlacer {
     v1::Port port;
     port.mutable_metadata()->set_project(key.project);
     port.mutable_metadata()->set_name(key.name);
-    (*port.mutable_metadata()->mutable_annotations())[std::string(core::kManagedAnnotation)] = "true";
+    core::MarkManaged(*port.mutable_metadata());
     v1::PortSpec& spec = *port.mutable_spec();
     spec.set_network(ReferenceFrom(key.project, core::KeyOf(network_)));
     spec.set_ipv4_address(address.ToString());

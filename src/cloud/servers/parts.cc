@@ -23,8 +23,7 @@ R NewPart(const v1::Server& server, const std::string& name, bool managed) {
   R part;
   part.mutable_metadata()->set_project(server.metadata().project());
   part.mutable_metadata()->set_name(name);
-  if (managed)
-    (*part.mutable_metadata()->mutable_annotations())[std::string(core::kManagedAnnotation)] = "true";
+  if (managed) core::MarkManaged(*part.mutable_metadata());
   return part;
 }
 

@@ -97,7 +97,7 @@ Status CheckNewVolumes(ServerChange& change) {
     ASSIGN_OR_RETURN(
         const auto volume,
         Annotate(change.txn.Get<v1::Volume>(change.after.metadata().project(), name), "spec.volumes"));
-    if (volume.metadata().annotations().contains(std::string(core::kManagedAnnotation)))
+    if (core::IsManaged(volume.metadata()))
       return FailedPrecondition("volume {} is a part of {}", name, volume.metadata().owner());
   }
   return OkStatus();
