@@ -57,23 +57,18 @@ std::string SlicesFrom(int64_t payer, int64_t start) {
 
 // A page at a time, as the ledger can be larger than the memory that one request should take.
 template <class Record>
-Status ForEachRecord(core::Reader& reader, store::Range range,
+Status ForEachRecord(core::Reader& reader, const store::Range& range,
                      const std::function<void(const std::string& key, const Record&)>& visit) {
-  range.limit = kEntriesReadAtOnce;
   Record record;
-  while (true) {
-    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, reader.Scan(range));
-    for (const store::Entry& entry : entries) {
-      if (record.ParseFromString(entry.value)) {
-        visit(entry.key, record);
-      } else if (!std::is_same_v<Record, records::LedgerEntry>) {
-        // A ledger entry names no payer, and must not hold up every bill. Doctor reports it.
-        return DataLoss("the record {} is unreadable", entry.key);
-      }
+  return reader.ScanInPages(range, kEntriesReadAtOnce, [&](const store::Entry& entry) -> StatusOr<bool> {
+    if (record.ParseFromString(entry.value)) {
+      visit(entry.key, record);
+    } else if (!std::is_same_v<Record, records::LedgerEntry>) {
+      // A ledger entry names no payer, and must not hold up every bill. Doctor reports it.
+      return DataLoss("the record {} is unreadable", entry.key);
     }
-    if (entries.size() < range.limit) return OkStatus();
-    range.begin = entries.back().key + '\0';
-  }
+    return true;
+  });
 }
 
 // By payer, then by position in the ledger.

@@ -36,7 +36,6 @@ StatusOr<store::Range> ListedRange(Reader& reader, const Kind& kind, const ListO
     prefix += project + "/";
   }
   store::Range range = store::Range::Prefix(prefix);
-  range.limit = kScanChunk;
   if (options.page_token.empty()) return range;
   const std::string sealed = Base64Decode(options.page_token, Base64::kUrlSafe).value_or("");
   const StatusOr<std::string> resume = reader.cloud().sealer().Unseal(sealed, range.end);
@@ -78,27 +77,26 @@ StatusOr<Resource> Reader::GetAny(const Key& key, v1::Role role) {
 
 StatusOr<Page> Reader::ListAny(const google::protobuf::Descriptor* type, const ListOptions& options) {
   const Kind& kind = cloud_.kinds().Of(type);
-  ASSIGN_OR_RETURN(store::Range range, ListedRange(*this, kind, options));
+  ASSIGN_OR_RETURN(const store::Range range, ListedRange(*this, kind, options));
   ASSIGN_OR_RETURN(const Selector selector, Selector::Parse(options.label_selector));
   Page page;
-  for (size_t scanned = 0;;) {
-    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, Scan(range));
-    for (const store::Entry& entry : entries) {
-      if (options.page_size > 0 &&
-          (page.items.size() == options.page_size || ++scanned > kMostScannedForPage)) {
-        // Sealed, as it may name another tenant's resource.
-        page.next_page_token = Base64Encode(cloud_.sealer().Seal(entry.key, range.end), Base64::kUrlSafe);
-        return page;
-      }
-      StatusOr<Resource> resource = Resource::Decode(kind, entry.value);
-      LogIfError(resource.status(), entry.key);
-      if (resource.ok() && RoleOn(*resource) >= v1::VIEWER && selector.Matches(resource->metadata())) {
-        page.items.push_back(*std::move(resource));
-      }
+  size_t scanned = 0;
+  const auto take = [&](const store::Entry& entry) -> StatusOr<bool> {
+    if (options.page_size > 0 &&
+        (page.items.size() == options.page_size || ++scanned > kMostScannedForPage)) {
+      // Sealed, as it may name another tenant's resource.
+      page.next_page_token = Base64Encode(cloud_.sealer().Seal(entry.key, range.end), Base64::kUrlSafe);
+      return false;
     }
-    if (entries.size() < range.limit) return page;
-    range.begin = entries.back().key + '\0';
-  }
+    StatusOr<Resource> resource = Resource::Decode(kind, entry.value);
+    LogIfError(resource.status(), entry.key);
+    if (resource.ok() && RoleOn(*resource) >= v1::VIEWER && selector.Matches(resource->metadata())) {
+      page.items.push_back(*std::move(resource));
+    }
+    return true;
+  };
+  RETURN_IF_ERROR(ScanInPages(range, kScanChunk, take));
+  return page;
 }
 
 StatusOr<std::optional<Resource>> Reader::Load(const Key& key) {
@@ -163,6 +161,20 @@ StatusOr<std::vector<store::Entry>> Reader::ScanPrefix(std::string_view prefix, 
   store::Range range = store::Range::Prefix(prefix);
   range.limit = limit;
   return Scan(range);
+}
+
+Status Reader::ScanInPages(store::Range range, size_t page_size,
+                           const std::function<StatusOr<bool>(const store::Entry&)>& visit) {
+  range.limit = page_size;
+  while (true) {
+    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, Scan(range));
+    for (const store::Entry& entry : entries) {
+      ASSIGN_OR_RETURN(const bool go_on, visit(entry));
+      if (!go_on) return OkStatus();
+    }
+    if (entries.empty() || entries.size() < page_size) return OkStatus();
+    range.begin = entries.back().key + '\0';
+  }
 }
 
 Status Reader::Unseal(Resource& resource) const { return UnsealSecrets(cloud_.sealer(), resource); }

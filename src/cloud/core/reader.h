@@ -125,6 +125,10 @@ class Reader {
   virtual StatusOr<std::vector<store::Entry>> Scan(const store::Range& range);
   StatusOr<std::vector<store::Entry>> ScanPrefix(std::string_view prefix, size_t limit = 0);
 
+  // Visits an ascending range of any size until `visit` gives false or an error. It holds `page_size` entries
+  // at a time, and outside a transaction each page may be of a later instant.
+  Status ScanInPages(store::Range range, size_t page_size,
+                     const std::function<StatusOr<bool>(const store::Entry&)>& visit);
   // Read, as a message.
   template <class M>
   StatusOr<std::optional<M>> ReadMessage(const std::string& key) {

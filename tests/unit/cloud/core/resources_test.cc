@@ -148,6 +148,24 @@ TEST_F(Engine, PagesCoverASelectionExactlyOnce) {
   EXPECT_ERROR(reader_.ListAny(Toy::descriptor(), {.label_selector = "a b"}), kInvalidArgument, "selector");
 }
 
+TEST_F(Engine, AScanInPagesVisitsEachKeyOnceUntilItIsStopped) {
+  ASSERT_OK(Commit([](core::Transaction& txn) {
+    for (const char* key : {"test/a", "test/b", "test/c", "test/d"}) txn.Put(key, std::string("x"));
+    return OkStatus();
+  }));
+  const auto keys_through = [&](const std::string& last) {
+    std::vector<std::string> keys;
+    const auto note = [&](const store::Entry& entry) -> StatusOr<bool> {
+      keys.push_back(entry.key);
+      return entry.key != last;
+    };
+    EXPECT_TRUE(reader_.ScanInPages(store::Range::Prefix("test/"), 2, note).ok());
+    return keys;
+  };
+  EXPECT_THAT(keys_through(""), ElementsAre("test/a", "test/b", "test/c", "test/d"));
+  EXPECT_THAT(keys_through("test/c"), ElementsAre("test/a", "test/b", "test/c"));
+}
+
 TEST_F(Engine, AnUnreadableRecordHidesNoOtherAndIsReported) {
   Must(Create(MakeToy("a")));
   ASSERT_OK(cloud().store().Commit({.writes = {{core::layout::Record(ToyKey("b")), "\xFF\xFF"}}}));
