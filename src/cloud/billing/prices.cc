@@ -21,11 +21,9 @@ std::string PriceListsOf(int64_t number) { return fmt::format("billing/prices/{}
 
 // Oldest first.
 StatusOr<std::map<Time, PriceMap>> ReadPriceLists(core::Reader& reader, int64_t number) {
-  ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, reader.ScanPrefix(PriceListsOf(number)));
+  ASSIGN_OR_RETURN(const auto stored, reader.ScanMessages<records::PriceList>(PriceListsOf(number)));
   std::map<Time, PriceMap> lists = {{Time::min(), {}}};
-  for (const store::Entry& entry : entries) {
-    records::PriceList list;
-    if (!list.ParseFromString(entry.value)) return DataLoss("the record {} is unreadable", entry.key);
+  for (const records::PriceList& list : stored) {
     lists[Time(Duration(list.from_unix_nanos()))] = PriceMap(list.prices().begin(), list.prices().end());
   }
   return lists;

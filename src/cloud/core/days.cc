@@ -110,13 +110,7 @@ StatusOr<std::optional<Footprint>> MeasuredOn(Reader& reader, const std::string&
 }
 
 StatusOr<std::vector<records::MeasuredDay>> AllMeasuredOn(Reader& reader, Day day) {
-  ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, reader.ScanPrefix(MeasuredPrefix(day)));
-  std::vector<records::MeasuredDay> all;
-  for (const store::Entry& entry : entries) {
-    if (!all.emplace_back().ParseFromString(entry.value))
-      return DataLoss("the record {} is unreadable", entry.key);
-  }
-  return all;
+  return reader.ScanMessages<records::MeasuredDay>(MeasuredPrefix(day));
 }
 
 void StartMeasuringAfresh(Transaction& txn) {

@@ -96,13 +96,7 @@ Status EnsureDefaultProject(Transaction& txn) {
 }
 
 StatusOr<std::vector<v1::Metadata>> FormerProjects(Reader& reader) {
-  ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, reader.ScanPrefix(kFormerProjects));
-  std::vector<v1::Metadata> projects;
-  for (const store::Entry& entry : entries) {
-    if (!projects.emplace_back().ParseFromString(entry.value))
-      return DataLoss("the record {} is unreadable", entry.key);
-  }
-  return projects;
+  return reader.ScanMessages<v1::Metadata>(kFormerProjects);
 }
 
 }  // namespace tutti::core

@@ -138,6 +138,17 @@ class Reader {
       return DataLoss("the record {} is unreadable", key);
     return message;
   }
+  // ScanPrefix, as messages.
+  template <class M>
+  StatusOr<std::vector<M>> ScanMessages(std::string_view prefix, size_t limit = 0) {
+    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, ScanPrefix(prefix, limit));
+    std::vector<M> messages;
+    for (const store::Entry& entry : entries) {
+      if (!messages.emplace_back().ParseFromString(entry.value))
+        return DataLoss("the record {} is unreadable", entry.key);
+    }
+    return messages;
+  }
 
  protected:
   Status Unseal(Resource& resource) const;

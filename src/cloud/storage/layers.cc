@@ -90,12 +90,7 @@ StatusOr<Layer> LoadLayer(core::Reader& reader, const std::string& id) {
 void SaveLayer(core::Transaction& txn, const Layer& layer) { txn.Put(LayerKey(layer.id()), layer); }
 
 StatusOr<std::vector<Layer>> LayersIn(core::Reader& reader, const std::string& pool, size_t limit) {
-  ASSIGN_OR_RETURN(const auto entries, reader.ScanPrefix(LayerKey(pool + "/"), limit));
-  std::vector<Layer> layers;
-  for (const store::Entry& entry : entries) {
-    if (!layers.emplace_back().ParseFromString(entry.value)) return DataLoss("{} is unreadable", entry.key);
-  }
-  return layers;
+  return reader.ScanMessages<Layer>(LayerKey(pool + "/"), limit);
 }
 
 StatusOr<std::string> PlanLayer(core::Transaction& txn, const std::string& pool, Layer layer) {
