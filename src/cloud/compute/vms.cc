@@ -28,11 +28,9 @@ constexpr const char* kPciePortIndex = "vm.pcie-port";
 bool IsWanted(const v1::Vm& vm) { return vm.spec().power() == v1::Vm::RUNNING; }
 
 Status EditRecord(core::PrivatePart& private_part, const std::function<Status(records::VmRecord&)>& edit) {
-  const auto stored = private_part.As<records::VmRecord>();
-  records::VmRecord record = stored;
+  auto record = private_part.As<records::VmRecord>();
   RETURN_IF_ERROR(edit(record));
-  // Maps are not encoded in a fixed order, and other bytes would count as a change.
-  if (!core::Equal(stored, record)) private_part.Set(record);
+  private_part.Set(record);
   return OkStatus();
 }
 

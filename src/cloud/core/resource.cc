@@ -23,6 +23,15 @@ Message& MutablePartOf(Message& resource, int index) {
 
 }  // namespace
 
+void PrivatePart::Set(const Message& part) {
+  std::string encoded = part.SerializeAsString();
+  if (encoded.size() == bytes_.size() && encoded != bytes_) {
+    const std::unique_ptr<Message> present(part.New());
+    if (present->ParseFromString(bytes_) && Equal(*present, part)) return;
+  }
+  bytes_ = std::move(encoded);
+}
+
 Resource::Resource(const Kind& kind, const Message& message) : kind_(&kind), message_(message.New()) {
   message_->CopyFrom(message);
 }

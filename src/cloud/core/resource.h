@@ -24,7 +24,9 @@ class PrivatePart {
     part.ParseFromString(bytes_);
     return part;
   }
-  void Set(const Message& part) { bytes_ = part.SerializeAsString(); }
+  // Keeps the present bytes if they say the same: maps are encoded in no fixed order, and other bytes would
+  // count as a change.
+  void Set(const Message& part);
 
   std::string& bytes() { return bytes_; }
   const std::string& bytes() const { return bytes_; }

@@ -21,8 +21,7 @@ inline StatusOr<v1::Server> EditServer(core::Transaction& txn, const v1::Server&
   return txn.Amend<v1::Server>(core::KeyOf(server), [&](v1::Server& stored, core::PrivatePart& part) {
     auto record = part.As<Record>();
     edit(*stored.mutable_status(), record);
-    // Maps have no fixed order on the wire, and other bytes would count as a change.
-    if (!core::Equal(record, part.As<Record>())) part.Set(record);
+    part.Set(record);
     return OkStatus();
   });
 }

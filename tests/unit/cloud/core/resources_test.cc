@@ -174,6 +174,26 @@ TEST_F(Engine, AnUnreadableRecordHidesNoOtherAndIsReported) {
   EXPECT_FALSE(runner().Diagnose().healthy());
 }
 
+TEST(PrivateParts, KeepTheirBytesIfOnlyTheOrderOfAMapDiffers) {
+  const auto with_label = [](const std::string& key, const std::string& value) {
+    v1::Metadata one;
+    (*one.mutable_labels())[key] = value;
+    return one.SerializeAsString();
+  };
+  const std::string first = with_label("a", "1");
+  const std::string second = with_label("b", "2");
+  for (const std::string& stored : {first + second, second + first}) {
+    core::PrivatePart part;
+    part.bytes() = stored;
+    auto decoded = part.As<v1::Metadata>();
+    part.Set(decoded);
+    EXPECT_EQ(part.bytes(), stored);
+    (*decoded.mutable_labels())["a"] = "3";
+    part.Set(decoded);
+    EXPECT_NE(part.bytes(), stored);
+  }
+}
+
 TEST(UpdateMask, ReplacesWhatItNamesAndKeepsWhatCannotBeReadBack) {
   const auto apply = [](const std::string& wanted,
                         const std::vector<std::string>& paths) -> StatusOr<std::string> {
