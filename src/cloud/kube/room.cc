@@ -68,9 +68,8 @@ StatusOr<std::vector<std::string>> ChoosePhysicalNodes(core::Reader& reader, con
   const std::string& project = cluster.metadata().project();
   ASSIGN_OR_RETURN(std::vector<metal::Candidate> free, metal::FreeNodes(reader, project));
   std::erase_if(free, [&](const metal::Candidate& node) {
-    // Firmware keeps a little of the memory that a machine was sold with.
-    const int64_t whole_gib = (node.memory_bytes + kGiB - 1) / kGiB * kGiB;
-    return node.cores < cluster.spec().cores() || whole_gib < cluster.spec().memory_bytes();
+    return node.cores < cluster.spec().cores() ||
+           metal::WholeGiB(node.memory_bytes) * kGiB < cluster.spec().memory_bytes();
   });
   if (std::ssize(free) < count) {
     return ResourceExhausted(

@@ -5,7 +5,6 @@
 #include <map>
 #include <numeric>
 
-#include "base/units.h"
 #include "cloud/metal/scheduler.h"
 
 namespace tutti::metal {
@@ -25,7 +24,6 @@ struct Sums {
 };
 
 int64_t RoundUp(int64_t amount, int64_t step) { return (amount + step - 1) / step * step; }
-int64_t WholeGiB(int64_t bytes) { return bytes / kGiB + (bytes % kGiB > 0 ? 1 : 0); }
 Sums SumsOf(const Candidate& candidate) { return {candidate.cores, WholeGiB(candidate.memory_bytes)}; }
 
 // What the shapes from one position on can add.

@@ -5,9 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/units.h"
 #include "cloud/core/reader.h"
 
 namespace tutti::metal {
+
+// Rounded up, as firmware keeps a little of the memory that a machine was sold with.
+inline int64_t WholeGiB(int64_t bytes) { return bytes / kGiB + (bytes % kGiB > 0 ? 1 : 0); }
 
 struct Demand {
   // With neither cores nor memory, exactly this many nodes. Otherwise at most this many; 0 is no limit.

@@ -94,8 +94,6 @@ StatusOr<v1::Server> ChangeServer(core::Transaction& txn, const core::Key& key, 
 
 std::string KeyContext(const v1::Server& server) { return "server-key " + server.metadata().uid(); }
 
-int64_t WholeGiB(int64_t bytes) { return (bytes + kGiB - 1) / kGiB; }
-
 }  // namespace
 
 void RegisterKinds(core::Registry& kinds, const Policy& policy) {
@@ -153,7 +151,8 @@ StatusOr<v1::Server> Grow(core::Transaction& txn, const core::Key& key) {
     const Member& leader = *MemberNamed(server, server.spec().nodes(0));
     ASSIGN_OR_RETURN(const auto free, metal::FreeNodes(txn, key.project));
     for (const metal::Candidate& node : free) {
-      if (node.cores != leader.cores() || WholeGiB(node.memory_bytes) != WholeGiB(leader.memory_bytes()))
+      if (node.cores != leader.cores() ||
+          metal::WholeGiB(node.memory_bytes) != metal::WholeGiB(leader.memory_bytes()))
         continue;
       server.mutable_spec()->add_nodes(node.name);
       return OkStatus();
