@@ -34,6 +34,7 @@ Status CheckHosts(core::Reader& reader, const v1::Cluster& cluster, int count) {
   ASSIGN_OR_RETURN(const auto hosts, reader.AsSystem([&] { return reader.ListAll<v1::Host>(); }));
   int64_t fitting = 0;
   for (const v1::Host& host : hosts) {
+    if (!host.status().online() || host.spec().drained()) continue;  // Placement passes it over.
     const v1::Capacity& limit = host.status().allocatable();
     const v1::Capacity& claimed = host.status().claimed();
     const int64_t by_cores = (limit.cores() - claimed.cores()) / cluster.spec().cores();
