@@ -22,7 +22,7 @@ struct Claim {
 // NOT_FOUND.
 Status CheckClaimable(const v1::Node& node, std::string_view project);
 
-// Claiming again for the same server changes the position and the address. It writes three keys.
+// Claiming again for the same server changes the position and the address. It writes two keys.
 StatusOr<v1::Node> ClaimNode(core::Transaction& txn, std::string_view node, const Claim& claim);
 
 // Leaves the power as it is. Does nothing if the node is gone, or that server does not hold it.

@@ -29,10 +29,7 @@ std::vector<core::Index> IndexesOf(const v1::Node& node, const core::PrivatePart
     indexes.push_back(
         {kMacIndex, status.pxe_mac(), AlreadyExists("another node has the MAC {}", status.pxe_mac())});
   }
-  if (!status.holder().server_uid().empty()) indexes.push_back({kHolderIndex, status.holder().server_uid()});
-  if (project.empty()) return indexes;
-  indexes.push_back({kProjectIndex, project});
-  if (CheckClaimable(node, project).ok()) {
+  if (!project.empty() && CheckClaimable(node, project).ok()) {
     indexes.push_back({kFreeIndex,
                        fmt::format("{}/{:012}/{}/{}/{}", project, metadata.number(), status.cores(),
                                    status.memory_bytes(), metadata.name()),

@@ -7,9 +7,6 @@ namespace tutti::metal {
 
 inline constexpr const char* kUidIndex = "node.uid";
 inline constexpr const char* kMacIndex = "node.mac";
-// Nothing reads these two. Released stores have their keys, which are removed only if IndexesOf names them.
-inline constexpr const char* kProjectIndex = "node.project";
-inline constexpr const char* kHolderIndex = "node.holder";
 // "PROJECT/NUMBER/CORES/MEMORY/NAME", for each node that could be claimed. The scheduler needs no more.
 inline constexpr const char* kFreeIndex = "node.free";
 
