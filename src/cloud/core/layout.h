@@ -12,7 +12,12 @@
 //   ledger/TIME-SERIAL         a LedgerEntry
 //   metered/TIME-SERIAL        what bills need of an expired one
 //   request/HASH               a RememberedRequest
+//   unreadable/KEY             a ledger entry that is set aside (unreadable.h)
+//   measured/DAY/UID           a MeasuredDay (days.h)
+//   former-project/NUMBER      the Metadata of a deleted project (projects.h)
 //   meta/format, meta/id       the stored format's version and the cloud's id
+//   meta/time-zones            the calendar's TimeZones
+//   meta/measuring-since       when prices last changed, which starts a new part of each MeasuredDay
 //
 // Changing any of this takes a new kStoreFormat and a migration.
 #pragma once
