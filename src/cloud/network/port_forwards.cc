@@ -87,8 +87,8 @@ Status CheckExternalPort(core::Transaction& txn, const v1::PortForward& forward,
       "a program on the host uses port {}; choose another spec.external_port, or 0 for any", number);
 }
 
-Status CheckFloatingIpLeadsTo(core::Transaction& txn, const v1::PortForward& forward,
-                              const core::Key& network) {
+// One that leads nowhere yet is routed to the network. One that leads to another is refused.
+Status RouteFloatingIpTo(core::Transaction& txn, const v1::PortForward& forward, const core::Key& network) {
   if (forward.spec().floating_ip().empty()) return OkStatus();
   const core::Key key =
       core::ReferencedKey<v1::FloatingIp>(forward.metadata().project(), forward.spec().floating_ip());
@@ -96,8 +96,8 @@ Status CheckFloatingIpLeadsTo(core::Transaction& txn, const v1::PortForward& for
   if (floating.spec().network().empty()) {
     return txn
         .Update<v1::FloatingIp>(key,
-                                [&](v1::FloatingIp& unused) {
-                                  unused.mutable_spec()->set_network(ReferenceFrom(key.project, network));
+                                [&](v1::FloatingIp& edited) {
+                                  edited.mutable_spec()->set_network(ReferenceFrom(key.project, network));
                                   return OkStatus();
                                 })
         .status();
@@ -117,7 +117,7 @@ Status PlaceForward(core::Change<v1::PortForward>& change, const v1::Port& port,
   ASSIGN_OR_RETURN(const v1::Network network, NetworkOf(change.txn, port));
   RETURN_IF_ERROR(CheckReachable(network, policy));
   StartBesideRouter(network, *forward.mutable_status());
-  RETURN_IF_ERROR(CheckFloatingIpLeadsTo(change.txn, forward, NetworkKeyOf(port)));
+  RETURN_IF_ERROR(RouteFloatingIpTo(change.txn, forward, NetworkKeyOf(port)));
   if (spec.external_port() == 0) {
     ASSIGN_OR_RETURN(const int number, ChooseExternalPort(change.txn, forward, policy));
     spec.set_external_port(number);
