@@ -47,8 +47,7 @@ StatusOr<NodeImage> ChooseNodeImage(core::Reader& reader, std::string_view proje
   if (images.empty()) {
     return FailedPrecondition(
         "there is no node image for the provider {}; the operator builds one with images/kubernetes/build, "
-        "and "
-        "adds it with `tutti image import NAME FILE --shared --label {}=VERSION`",
+        "and adds it with `tutti image import NAME FILE --shared --label {}=VERSION`",
         provider, label);
   }
   const std::string wanted = BareVersion(version);

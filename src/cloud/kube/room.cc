@@ -44,8 +44,7 @@ Status CheckHosts(core::Reader& reader, const v1::Cluster& cluster, int count) {
   if (fitting >= count) return OkStatus();
   return ResourceExhausted(
       "too little capacity: wanted {}, and the hosts have room for {}; ask for fewer or smaller nodes, or "
-      "stop "
-      "a guest",
+      "stop a guest",
       DescribeDemand(cluster, count), fitting);
 }
 
@@ -75,8 +74,7 @@ StatusOr<std::vector<std::string>> ChoosePhysicalNodes(core::Reader& reader, con
   if (std::ssize(free) < count) {
     return ResourceExhausted(
         "too few nodes: wanted {}, and project {} has {} such free; an administrator assigns more with "
-        "`tutti "
-        "node update NAME --assigned-to {}`",
+        "`tutti node update NAME --assigned-to {}`",
         DescribeDemand(cluster, count), project, free.size(), project);
   }
   std::ranges::stable_sort(

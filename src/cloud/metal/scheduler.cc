@@ -24,8 +24,7 @@ Status TooFewNodes(std::string_view project, const Demand& demand, const std::ve
   const bool limited = demand.count > 0 && (demand.cores > 0 || demand.memory_bytes > 0);
   return ResourceExhausted(
       "too few nodes: wanted {}{}, and project {} has {} free; an administrator assigns more with `tutti "
-      "node "
-      "update NAME --assigned-to {}`",
+      "node update NAME --assigned-to {}`",
       limited ? "at most " : "", DescribeNodes(demand.count, demand.cores, demand.memory_bytes), project,
       free.empty() ? "none" : DescribeNodes(std::ssize(free), sum.cores, sum.memory_bytes), project);
 }

@@ -43,8 +43,7 @@ StatusOr<v1::Host> DrainHost(core::Transaction& txn, const v1::DrainHostRequest&
   if (!host.status().online()) {
     return FailedPrecondition(
         "host {0} is offline, so its guests cannot be migrated; `tutti host update {0} --drained` keeps new "
-        "ones "
-        "off it",
+        "ones off it",
         request.name());
   }
   return IsDraining(host) ? host : SetDrained(txn, request.name(), true);

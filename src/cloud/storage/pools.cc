@@ -106,8 +106,7 @@ Status CheckPoolTakes(const v1::Pool& pool, bool flat) {
   if (!flat || !IsCeph(pool)) return OkStatus();
   return FailedPrecondition(
       "pool {} is in Ceph, which has no flat volumes, as iSCSI and block devices need a file; use a local "
-      "pool or "
-      "a shared folder",
+      "pool or a shared folder",
       pool.metadata().name());
 }
 
