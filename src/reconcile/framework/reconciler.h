@@ -33,6 +33,12 @@ struct Outcome {
   std::optional<Duration> again_in;
 };
 
+// A rule's own refusal, as against a fault of the store, which passes.
+inline bool IsRefusal(const Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsFailedPrecondition(status) ||
+         absl::IsInvalidArgument(status) || absl::IsNotFound(status) || absl::IsAlreadyExists(status);
+}
+
 // What long work is given. It runs on another pool, after the pass has returned: capture by value.
 struct JobContext {
   CancelToken cancel;

@@ -34,12 +34,6 @@ std::unique_ptr<ClusterMachines> MakeVirtualMachines(const kube::Policy& policy)
 // One bare-metal server, whose nodes have the members' numbers.
 std::unique_ptr<ClusterMachines> MakePhysicalMachines(const kube::Policy& policy);
 
-// A rule's own refusal, as against a fault of the store.
-inline bool IsRefusal(const Status& status) {
-  return absl::IsResourceExhausted(status) || absl::IsFailedPrecondition(status) ||
-         absl::IsInvalidArgument(status) || absl::IsNotFound(status) || absl::IsAlreadyExists(status);
-}
-
 // Commits a rule about the cluster's parts, unless its deletion has been asked for since the pass began.
 inline Status ChangeClusterParts(Pass& pass, const core::Rule& rule) {
   RETURN_IF_ERROR(pass.Commit([&](core::Transaction& txn) -> Status {

@@ -19,12 +19,6 @@ Outcome StepFailed(std::string_view doing, const Status& cause) {
   return Outcome::Failed(Annotate(cause, doing));
 }
 
-// As opposed to trouble with the store, which passes.
-bool IsRefusal(const Status& status) {
-  return absl::IsResourceExhausted(status) || absl::IsFailedPrecondition(status) ||
-         absl::IsInvalidArgument(status) || absl::IsNotFound(status) || absl::IsAlreadyExists(status);
-}
-
 template <class R>
 StatusOr<std::optional<Outcome>> AwaitPart(core::Reader& reader, const core::Key& key,
                                            const std::string& doing) {
