@@ -96,9 +96,8 @@ StatusOr<Outcome> VmReconciler::Reconcile(Pass& pass, const v1::Vm& vm) {
   VmVisit visit = Visit(pass, vm);
   StatusOr<Outcome> outcome = Converge(visit);
   // Outside a caller's operation nobody is waiting to be told, and it is better to keep trying.
-  const std::string& verb = vm.status().operation().verb();
-  if (absl::IsFailedPrecondition(outcome.status()) && core::IsUnsteady(vm.status().phase()) &&
-      verb != "repair" && verb != "failover") {
+  if (absl::IsFailedPrecondition(outcome.status()) && IsRequested(vm) &&
+      vm.status().operation().verb() != "failover") {
     return Outcome::Failed(outcome.status());
   }
   return outcome;

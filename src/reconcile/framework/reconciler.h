@@ -33,6 +33,14 @@ struct Outcome {
   std::optional<Duration> again_in;
 };
 
+inline constexpr char kRepairVerb[] = "repair";
+
+// Whether an operation is under way that is not merely the framework's own repair.
+template <class R>
+bool IsRequested(const R& resource) {
+  return core::IsUnsteady(resource.status().phase()) && resource.status().operation().verb() != kRepairVerb;
+}
+
 // A rule's own refusal, as against a fault of the store, which passes.
 inline bool IsRefusal(const Status& status) {
   return absl::IsResourceExhausted(status) || absl::IsFailedPrecondition(status) ||

@@ -94,8 +94,7 @@ StatusOr<KubeadmProvider::Observation> KubeadmProvider::Observe(Pass& pass, cons
 
 StatusOr<Outcome> KubeadmProvider::Reconcile(Pass& pass, const v1::Cluster& cluster) {
   // A repair only follows a pass that met an error. It must not fail a cluster that is merely DEGRADED.
-  const bool working =
-      core::IsUnsteady(cluster.status().phase()) && cluster.status().operation().verb() != "repair";
+  const bool working = IsRequested(cluster);
   const StatusOr<std::string> unready_part = JudgeSharedParts(pass.reader(), cluster);
   if (absl::IsNotFound(unready_part.status()) || (working && IsRefusal(unready_part.status())))
     return Outcome::Failed(unready_part.status());

@@ -64,9 +64,7 @@ StatusOr<Outcome> PoolReconciler::Reconcile(Pass& pass, const v1::Pool& pool) {
     return Outcome::Failed(Unimplemented("this daemon has only local pools"));
   }
   // A repair has nobody waiting to hear that Ceph is down, and must not leave the pool FAILED for that.
-  const bool requested =
-      core::IsUnsteady(pool.status().phase()) && pool.status().operation().verb() != "repair";
-  if (requested || pool.status().directory() != PlaceOf(pool)) {
+  if (IsRequested(pool) || pool.status().directory() != PlaceOf(pool)) {
     ASSIGN_OR_RETURN(Outcome made, Make(pass, pool));
     if (made.type != Outcome::Type::kDone) return made;
   }
