@@ -40,11 +40,7 @@ void LeaseKeeper::Start() {
 }
 
 void LeaseKeeper::Stop() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  stopped_.notify_all();
+  stopping_.Cancel();
   if (supervisor_.joinable()) supervisor_.join();
   if (renewer_.joinable()) renewer_.join();
   if (leads_.exchange(false) && has_lease()) LogIfError(Resign(), "giving up the lead");
@@ -57,14 +53,11 @@ bool LeaseKeeper::has_lease() const {
 void LeaseKeeper::Repeat(const char* what, Status (LeaseKeeper::*step)()) {
   NameThisThread(what);
   Status last;
-  std::unique_lock lock(mutex_);
   do {
-    lock.unlock();
     const Status status = (this->*step)();
     if (status != last) LogIfError(status, fmt::format("the host's duties ({})", what));
     last = status;
-    lock.lock();
-  } while (!stopped_.wait_for(lock, kHeartbeat, [&] { return stopping_; }));
+  } while (stopping_.SleepFor(kHeartbeat));
 }
 
 Status LeaseKeeper::Renew() {

@@ -3,10 +3,9 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 
+#include "base/cancel.h"
 #include "cloud/core/cloud.h"
 #include "cloud/hosts/fleet.h"
 
@@ -45,9 +44,7 @@ class LeaseKeeper final : public hosts::Fleet {
   std::atomic<std::chrono::steady_clock::time_point> good_until_{};
   std::atomic<bool> leads_ = false;
 
-  std::mutex mutex_;  // Guards stopping_.
-  std::condition_variable stopped_;
-  bool stopping_ = false;
+  CancelToken stopping_;
   // Two, so that a slow rescue cannot cost the lease.
   std::thread renewer_;
   std::thread supervisor_;
