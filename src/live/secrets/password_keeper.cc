@@ -32,9 +32,8 @@ class SealedPasswordKeeper final : public PasswordKeeper {
     if (!key_) {
       return FailedPrecondition(
           "no key is configured to encrypt the password to; make one with `openssl genrsa -out horn.key "
-          "4096` and "
-          "`openssl rsa -in horn.key -pubout -out horn.pub`, and start tuttid with --horn-public-key "
-          "horn.pub");
+          "4096` and `openssl rsa -in horn.key -pubout -out horn.pub`, and start tuttid with "
+          "--horn-public-key horn.pub");
     }
     ASSIGN_OR_RETURN(const std::string password, Settle(caller, /*rotate=*/false));
     RETURN_IF_ERROR(cloud_.Commit(caller, [&](core::Transaction& txn) {

@@ -103,8 +103,7 @@ StatusOr<std::string> InspectGivenVpc(Site& site, size_t zones) {
   if (!gateways.empty()) return gateways.front();
   return FailedPrecondition(
       "nodes in the VPC {} could not reach EKS; attach an internet gateway to it, or give its main route "
-      "table a "
-      "default route",
+      "table a default route",
       vpc);
 }
 

@@ -50,8 +50,7 @@ class ErrandRecorder {
       }
       outcome_ = FailedPrecondition(
           "its BMC does not tell its hardware, and the daemon has no --inspection-image to boot it from; "
-          "state its "
-          "--cores, --memory and --pxe-mac instead");
+          "state its --cores, --memory and --pxe-mac instead");
     }
     ConcludeAction(node_, part_, work_.node.spec().action_count(), outcome_);
   }
