@@ -3,6 +3,7 @@
 #include "cloud/block/exports.h"
 #include "cloud/compute/vms.h"
 #include "tutti/v1/network.pb.h"
+#include "tutti/v1/pool.pb.h"
 
 namespace tutti::reconcile {
 namespace {
@@ -37,6 +38,16 @@ StatusOr<std::vector<core::Key>> OneSubsystem(core::Reader& reader, const core::
   return std::vector<core::Key>();
 }
 
+// Each has the path of its file on record, and a pool's folder moves with the data folder.
+StatusOr<std::vector<core::Key>> DevicesOnVolumes(core::Reader& reader, const core::Key& /*pool*/) {
+  ASSIGN_OR_RETURN(const std::vector<v1::BlockDevice> devices, reader.ListAll<v1::BlockDevice>());
+  std::vector<core::Key> keys;
+  for (const v1::BlockDevice& device : devices) {
+    if (device.spec().type() == v1::BlockDeviceSpec::VOLUME) keys.push_back(core::KeyOf(device));
+  }
+  return keys;
+}
+
 }  // namespace
 
 BlockReconcilers::BlockReconcilers(Runner& runner, blockd::Supervisor& supervisor, DataPathSettings settings)
@@ -45,6 +56,7 @@ BlockReconcilers::BlockReconcilers(Runner& runner, blockd::Supervisor& superviso
   runner.Add(exports_);
   runner.Add(remotes_);
   runner.WakeOnChange<v1::Export>(MachinesOfExport);
+  runner.WakeOnChange<v1::Pool>(DevicesOnVolumes);
   if (!data_path_.settings().router_ports.empty()) runner.WakeOnChange<v1::Network>(OneSubsystem);
   runner.AddCheck(std::bind_front(&DataPath::Audit, &data_path_));
 }

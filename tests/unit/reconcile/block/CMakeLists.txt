@@ -1,1 +1,1 @@
-tutti_test(reconcile_block_test reconcile_block test_support)
+tutti_test(reconcile_block_test reconcile_block reconcile_storage test_support)

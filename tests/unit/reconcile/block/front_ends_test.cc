@@ -1,4 +1,7 @@
+#include "cloud/storage/setup.h"
 #include "reconcile/block/block_rig.h"
+#include "reconcile/storage/disk_reconciler.h"
+#include "testing/always_ready.h"
 
 namespace tutti {
 namespace {
@@ -40,6 +43,44 @@ TEST(DataPathTest, AStackComesAndGoesWhicheverStepFails) {
     EXPECT_TRUE(rig.Guest().front_ends.present.empty());
     EXPECT_TRUE(blockd::ServesNothing(rig.blockd.config()) && rig.blockd.config().exports().empty());
   });
+}
+
+TEST(DataPathTest, ADeviceOnAVolumeFollowsItsPoolsFolder) {
+  TestCloud cloud;
+  const std::unique_ptr<images::Disks> disks = images::MakeLocalDisks();
+  reconcile::DiskReconciler<v1::Volume> volumes(reconcile::StorageDrivers{*disks}, reconcile::FetchPolicy());
+  AlwaysReady<v1::Pool> pools;
+  storage::RegisterKinds(cloud.cloud().kinds());
+  cloud.runner().Add(volumes);
+  cloud.runner().Add(pools);
+  BlockRig rig(cloud);
+  const auto record_folder = [&](const Path& folder) {
+    const auto edit = [&](v1::Pool& pool, core::PrivatePart& /*unused*/) {
+      pool.mutable_status()->set_directory(folder.native());
+      return OkStatus();
+    };
+    const core::Key key = core::KeyFor<v1::Pool>("", "default");
+    EXPECT_OK(cloud.Commit([&](core::Transaction& txn) { return txn.Amend<v1::Pool>(key, edit); }));
+  };
+  const auto served_folder = [&] {
+    return Path(rig.blockd.config().devices().at("raw").file().path()).parent_path();
+  };
+  const Path before = cloud.folder() / "before";
+  const Path after = cloud.folder() / "after";
+  ASSERT_OK(cloud.Commit([](core::Transaction& txn) { return storage::SetUp(txn, {}); }));
+  ASSERT_OK(MakeDirectories(before));
+  record_folder(before);
+  rig.Add<v1::Volume>("raw", [](v1::Volume& made) {
+    made.mutable_spec()->set_size_bytes(kMiB);
+    made.mutable_spec()->set_flat(true);
+  });
+  rig.Add<v1::BlockDevice>("raw", [](v1::BlockDevice& made) { made.mutable_spec()->set_volume("raw"); });
+  EXPECT_EQ(served_folder().native(), before.native());
+
+  std::filesystem::rename(before, after);
+  record_folder(after);
+
+  Eventually("the file to be served from its new place", [&] { return served_folder() == after; });
 }
 
 TEST_F(FrontEndsTest, TheDoctorNoticesWhatIsNotServed) {
