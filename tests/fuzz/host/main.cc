@@ -63,8 +63,10 @@ bool CheckUplink(const std::string& input) {
       net::Uplink::Parse(parts[0], Split(parts[1], ','), Split(parts[2], ','));
   if (!Accepted(uplink)) return false;
   for (const IpAddress& gateway : uplink->gateways) {
-    const auto is_alike = [&](const auto& own) { return own.address.family() == gateway.family(); };
-    Require(std::ranges::any_of(uplink->addresses, is_alike), "a gateway has an address of its family");
+    const auto reaches = [&](const net::InterfaceAddress& own) { return own.subnet().Contains(gateway); };
+    Require(
+        Must(Cidr::Parse("fe80::/10")).Contains(gateway) || std::ranges::any_of(uplink->addresses, reaches),
+        "a gateway is on the link");
   }
   return true;
 }
