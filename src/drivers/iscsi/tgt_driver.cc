@@ -89,16 +89,10 @@ bool NeedsRestart(const TargetPlan& plan, const TargetListing& present) {
 // Call it once they can no longer log in.
 Status EndSessionsOfStrangers(const Tgtd& tgtd, const TargetPlan& plan) {
   ASSIGN_OR_RETURN(const std::string text, tgtd.Admin("conn", "show", {kTid}));
-  std::string session;
-  std::string connection;
-  for (const std::string& line : Split(text, '\n')) {
-    const std::vector<std::string> words = Words(line);
-    if (words.size() < 2) continue;
-    if (words[0] == "Session:") session = words[1];
-    if (words[0] == "Connection:") connection = words[1];
-    if (words[0] == "Initiator:" && !plan.initiators.contains(words[1])) {
-      RETURN_IF_ERROR(tgtd.Admin("conn", "delete", {kTid, "--sid=" + session, "--cid=" + connection}));
-    }
+  for (const ListedConnection& connection : ParseConnections(text)) {
+    if (plan.initiators.contains(connection.initiator)) continue;
+    RETURN_IF_ERROR(
+        tgtd.Admin("conn", "delete", {kTid, "--sid=" + connection.session, "--cid=" + connection.id}));
   }
   return OkStatus();
 }

@@ -52,6 +52,21 @@ TargetListing TargetListing::Parse(const std::string& text) {
   return listing;
 }
 
+std::vector<ListedConnection> ParseConnections(const std::string& text) {
+  std::vector<ListedConnection> connections;
+  std::string session;
+  std::string id;
+  for (const std::string& line : Split(text, '\n')) {
+    const std::vector<std::string> words = Words(line);
+    if (words.size() < 2) continue;
+    if (words[0] == "Session:") session = words[1];
+    if (words[0] == "Connection:") id = words[1];
+    if (words[0] == "Initiator:" && ParseInt(session) && ParseInt(id))
+      connections.push_back({session, id, words[1]});
+  }
+  return connections;
+}
+
 StatusOr<Tgtd> Tgtd::In(const Path& folder) {
   ASSIGN_OR_RETURN(Fd folder_fd, OpenFile(folder, O_RDONLY | O_DIRECTORY));
   ASSIGN_OR_RETURN(std::optional<Process> process, Process::Adopt(folder / kTgtdIdentity));

@@ -19,6 +19,14 @@ struct TargetListing {
   std::set<std::string> initiators;
 };
 
+// An entry in what `tgtadm --mode conn --op show` says.
+struct ListedConnection {
+  std::string session;
+  std::string id;
+  std::string initiator;
+};
+std::vector<ListedConnection> ParseConnections(const std::string& text);
+
 class Tgtd {
  public:
   // Finds the process that was started in this existing folder, if it still runs.

@@ -87,6 +87,13 @@ bool CheckTargetListing(const std::string& input) {
   return !listing.lun_files.empty();
 }
 
+bool CheckTargetConnections(const std::string& input) {
+  const std::vector<iscsi::ListedConnection> connections = iscsi::ParseConnections(input);
+  for (const iscsi::ListedConnection& connection : connections)
+    Require(ParseInt(connection.session) && ParseInt(connection.id), "only numbers go back to tgtadm");
+  return !connections.empty();
+}
+
 bool CheckControlFrames(const std::string& input) {
   const Fd socket = SocketThatSays(input);
   int frames = 0;
@@ -194,6 +201,10 @@ std::vector<Parser> Parsers() {
       {"tgt-listing",
        CheckTargetListing,
        {"Target 1: a\n LUN: 1\n  Backing store path: /a/b\n ACL information:\n  iqn.2024-01.example:c\n"}},
+      {"tgt-connections",
+       CheckTargetConnections,
+       {"Session: 2\n    Connection: 0\n        Initiator: iqn.2024-01.example:c\n        IP Address: "
+        "192.0.2.1\n"}},
       {"blockd-frames", CheckControlFrames, {"\2\0\0\0\n\0\0\0\0\0"s}},
       {"database-address", CheckDatabaseAddress, {"/run/mysqld.sock", "[::1]:3306"}},
       {"rsa-key", CheckRsaKey, {RsaPublicKey()}},
