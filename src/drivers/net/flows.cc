@@ -11,7 +11,6 @@
 #include <cerrno>
 
 #include "drivers/net/layout.h"
-#include "drivers/net/netlink.h"
 
 namespace tutti::net {
 namespace {
@@ -74,26 +73,13 @@ void PutTcpState(NetlinkRequest& request, Bytes state) {
 }
 
 Status ImportFlow(Netlink& netlink, Bytes flow) {
-  const Attributes entry(flow.subspan(std::min(flow.size(), sizeof(nfgenmsg))));
-  const auto is_tuple = [&](int type) { return !entry[type].empty() && entry[type].size() <= kLongestTuple; };
-  if (!is_tuple(CTA_TUPLE_ORIG) || !is_tuple(CTA_TUPLE_REPLY))
-    return InvalidArgument("a connection that another host sent is malformed");
-  const uint8_t family = ReadAs<nfgenmsg>(flow).nfgen_family;
-  NetlinkRequest deletion = ConntrackRequest(IPCTNL_MSG_CT_DELETE, 0, family);
-  deletion.Put(CTA_TUPLE_ORIG | NLA_F_NESTED, entry[CTA_TUPLE_ORIG]);
-  NetlinkRequest creation = ConntrackRequest(IPCTNL_MSG_CT_NEW, NLM_F_CREATE | NLM_F_EXCL, family);
-  creation.Put(CTA_TUPLE_ORIG | NLA_F_NESTED, entry[CTA_TUPLE_ORIG]);
-  creation.Put(CTA_TUPLE_REPLY | NLA_F_NESTED, entry[CTA_TUPLE_REPLY]);
-  creation.PutU32(CTA_TIMEOUT, ReadAs<uint32_t>(entry[CTA_TIMEOUT]));
-  const Bytes state = entry.Nested(CTA_PROTOINFO).Nested(CTA_PROTOINFO_TCP)[CTA_PROTOINFO_TCP_STATE];
-  if (state.size() == 1) PutTcpState(creation, state);
-
+  ASSIGN_OR_RETURN(FlowImport requests, PrepareFlowImport(flow));
   // This host may have picked the flow up in the middle, and taken the wrong side for the one that opened
   // it. A busy flow can do so again between the two calls.
   bool created = false;
   for (int attempt = 0; attempt < 5 && !created; ++attempt) {
-    RETURN_IF_ERROR(netlink.Call(deletion, "forgetting a tracked connection", {ENOENT}));
-    ASSIGN_OR_RETURN(created, netlink.Call(creation, "adding a tracked connection", {EEXIST}));
+    RETURN_IF_ERROR(netlink.Call(requests.deletion, "forgetting a tracked connection", {ENOENT}));
+    ASSIGN_OR_RETURN(created, netlink.Call(requests.creation, "adding a tracked connection", {EEXIST}));
   }
   return OkStatus();
 }
@@ -109,6 +95,23 @@ StatusOr<std::vector<std::string>> ExportFlowsOf(const Namespace& where, const P
       flows.emplace_back(reply.begin(), reply.end());
   }));
   return flows;
+}
+
+StatusOr<FlowImport> PrepareFlowImport(Bytes flow) {
+  const Attributes entry(flow.subspan(std::min(flow.size(), sizeof(nfgenmsg))));
+  const auto is_tuple = [&](int type) { return !entry[type].empty() && entry[type].size() <= kLongestTuple; };
+  if (!is_tuple(CTA_TUPLE_ORIG) || !is_tuple(CTA_TUPLE_REPLY))
+    return InvalidArgument("a connection that another host sent is malformed");
+  const uint8_t family = ReadAs<nfgenmsg>(flow).nfgen_family;
+  NetlinkRequest deletion = ConntrackRequest(IPCTNL_MSG_CT_DELETE, 0, family);
+  deletion.Put(CTA_TUPLE_ORIG | NLA_F_NESTED, entry[CTA_TUPLE_ORIG]);
+  NetlinkRequest creation = ConntrackRequest(IPCTNL_MSG_CT_NEW, NLM_F_CREATE | NLM_F_EXCL, family);
+  creation.Put(CTA_TUPLE_ORIG | NLA_F_NESTED, entry[CTA_TUPLE_ORIG]);
+  creation.Put(CTA_TUPLE_REPLY | NLA_F_NESTED, entry[CTA_TUPLE_REPLY]);
+  creation.PutU32(CTA_TIMEOUT, ReadAs<uint32_t>(entry[CTA_TIMEOUT]));
+  const Bytes state = entry.Nested(CTA_PROTOINFO).Nested(CTA_PROTOINFO_TCP)[CTA_PROTOINFO_TCP_STATE];
+  if (state.size() == 1) PutTcpState(creation, state);
+  return FlowImport{std::move(deletion), std::move(creation)};
 }
 
 Status ImportFlowsInto(const Namespace& where, const std::vector<std::string>& flows) {

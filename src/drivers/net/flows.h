@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/address.h"
+#include "drivers/net/netlink.h"
 #include "drivers/net/netns.h"
 #include "drivers/net/plan.h"
 
@@ -29,6 +30,13 @@ Status ForgetFlows(const Namespace& where, const std::function<bool(const Flow&)
 // See Driver.
 StatusOr<std::vector<std::string>> ExportFlowsOf(const Namespace& where, const PortPlan& port);
 Status ImportFlowsInto(const Namespace& where, const std::vector<std::string>& flows);
+
+// The requests that replace this host's idea of one flow with what another host has exported.
+struct FlowImport {
+  NetlinkRequest deletion;
+  NetlinkRequest creation;
+};
+StatusOr<FlowImport> PrepareFlowImport(Bytes flow);
 
 // Whether a router with this plan, and `transit` as its outer address, would not translate the flow so.
 bool IsStaleInRouter(const Flow& flow, const NatPlan& nat, const IpAddress& transit);

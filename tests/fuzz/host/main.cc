@@ -1,4 +1,5 @@
 // The parsers of what the kernel and the host's programs say, of the drivers' settings, and of tutti-guest.
+#include <linux/netlink.h>
 #include <openssl/evp.h>
 
 #include <algorithm>
@@ -7,7 +8,9 @@
 #include "drivers/blockd/frames.h"
 #include "drivers/iscsi/tgtd.h"
 #include "drivers/mysql/session.h"
+#include "drivers/net/flows.h"
 #include "drivers/net/host.h"
+#include "drivers/net/host_checks.h"
 #include "drivers/net/layout.h"
 #include "drivers/net/netlink.h"
 #include "drivers/net/nft.h"
@@ -46,9 +49,37 @@ bool CheckNetlink(const std::string& input) {
   return CountAttributes(message, 3) > 0;
 }
 
+// libmnl writes the requests, so the sanitizer would not see one outgrow its buffer.
+bool CheckImportedFlow(const std::string& input) {
+  constexpr uint32_t kHeaderBytes = sizeof(nlmsghdr) + 4;
+  const std::vector<uint8_t> flow(input.begin(), input.end());
+  StatusOr<net::FlowImport> requests = net::PrepareFlowImport(flow);
+  if (!Accepted(requests)) return false;
+  Require(requests->creation.message()->nlmsg_len <= 1024, "a request fits its buffer");
+  Require(requests->deletion.message()->nlmsg_len > kHeaderBytes,
+          "a deletion names a flow, or it would mean all");
+  return true;
+}
+
+// For IPv4: a tuple of one address for each direction, a timeout, and TCP's state.
+std::string ExportedFlow() {
+  const std::string addresses = "\x0c\0\1\x80\x08\0\1\0\xc0\0\2\1"s;
+  return "\2\0\0\0"s + "\x10\0\1\x80"s + addresses + "\x10\0\2\x80"s + addresses + "\x08\0\7\0\0\0\0\x3c"s +
+         "\x10\0\4\x80\x0c\0\1\x80\5\0\1\0\3\0\0\0"s;
+}
+
 bool CheckNftListing(const std::string& input) {
   const StatusOr<std::vector<net::nft::ListedTable>> tables = net::nft::ParseListing(input);
-  return Accepted(tables) && !tables->empty();
+  if (!Accepted(tables)) return false;
+  for (const net::Check& blocker : net::FindForwardingBlockers(*tables, "tt*"))
+    Require(!blocker.cure.empty(), "a firewall in the way has a cure");
+  return !tables->empty();
+}
+
+bool CheckLegacyRules(const std::string& input) {
+  const bool blocks = !net::FindLegacyForwardingBlockers(input, "tt*").empty();
+  Require(!blocks || input.find("FORWARD") != std::string::npos, "only that chain is in the way");
+  return blocks;
 }
 
 bool CheckResolvers(const std::string& input) {
@@ -188,6 +219,7 @@ std::vector<Parser> Parsers() {
   google::protobuf::SetLogHandler(nullptr);  // It would print a line for each string that is not UTF-8.
   return {
       {"netlink", CheckNetlink, {"\x0c\0\1\x80\x08\0\2\0\xc0\0\2\1\7\0\3\0lo\0\0"s}},
+      {"imported-flow", CheckImportedFlow, {ExportedFlow()}},
       {"nft-listing",
        CheckNftListing,
        {R"({"nftables": [{"table": {"family": "inet", "name": "t", "handle": 1}},)"
@@ -195,6 +227,7 @@ std::vector<Parser> Parsers() {
         R"({"map": {"name": "m", "elem": [[{"concat": ["tcp", 22]}, "192.0.2.1"]]}},)"
         R"({"rule": {"chain": "c", "expr": [{"match": {"left": {"meta": {"key": "iifname"}},)"
         R"("right": {"set": ["a"]}}}, {"xt": {"name": "REJECT"}}, {"drop": null}]}}]})"}},
+      {"legacy-rules", CheckLegacyRules, {"*filter\n:FORWARD DROP [0:0]\n-A FORWARD -i tt+ -j ACCEPT\n"}},
       {"resolvers", CheckResolvers, {"search a\nnameserver 127.0.0.53\nnameserver 2001:db8::1\n"}},
       {"uplink", CheckUplink, {"nat", "bridge:br0\n192.0.2.10/24,2001:db8::2/64\n192.0.2.1,2001:db8::1"}},
       {"link-name", CheckLinkName, {"ttabcde1f"}},
