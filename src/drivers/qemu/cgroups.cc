@@ -25,7 +25,8 @@ bool HasWord(const std::vector<std::string>& words, std::string_view word) {
 Path OwnVersion1Cgroup(const Path& root, std::string_view membership, const char* controller) {
   for (const std::string& line : Split(membership, '\n')) {
     const std::vector<std::string> fields = Split(line, ':');
-    if (fields.size() < 3 || !HasWord(Split(fields[1], ','), controller)) continue;
+    if (fields.size() < 3 || !fields[2].starts_with('/') || !HasWord(Split(fields[1], ','), controller))
+      continue;
     Path own = root / controller / Path(line.substr(line.find('/'))).relative_path();
     if (IsWritable(own / "tasks")) return own;
     // A container has its own cgroup mounted as the root.

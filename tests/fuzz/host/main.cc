@@ -15,6 +15,7 @@
 #include "drivers/net/netlink.h"
 #include "drivers/net/nft.h"
 #include "drivers/procfs/counters.h"
+#include "drivers/qemu/cgroups.h"
 #include "drivers/tls/rsa_oaep.h"
 #include "guest/actions.h"
 #include "guest/boot_facts.h"
@@ -184,6 +185,18 @@ bool CheckKernelFiles(const std::string& input) {
   return task.has_value();
 }
 
+// The controllers that the root has, those that it passes on, and then /proc/self/cgroup.
+bool CheckCgroups(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 3);
+  ScratchFile("cgroup/cgroup.controllers", parts[0]);
+  ScratchFile("cgroup/cgroup.subtree_control", parts[1]);
+  for (const char* file : {"cgroup/cgroup.type", "cgroup/cpu/tasks", "cgroup/memory/box/tasks"})
+    ScratchFile(file, "");
+  const qemu::CgroupLayout layout = qemu::CgroupLayout::Detect(Scratch() / "cgroup", parts[2]);
+  Require(layout.unified.empty() || (layout.cpu.empty() && layout.memory.empty()), "one version is used");
+  return layout.limits_both();
+}
+
 bool CheckBootTable(const std::string& input) {
   const std::vector<std::string> parts = Parts(input, 3);
   ScratchFile("sys/firmware/ibft/initiator/initiator-name", parts[0]);
@@ -246,6 +259,9 @@ std::vector<Parser> Parsers() {
        {"processor: 0\nmodel name: A\nphysical id: 0\ncore id: 1|MemTotal: 9 kB|7 (a) b) S 1 0 0 0 0 0 0 0 0 "
         "0 "
         "5 6 0 0 20 0|1 0 8 0 2 0 16|System RAM|0x1000|0xfffff"}},
+      {"cgroups",
+       CheckCgroups,
+       {"cpu io memory\nmemory\n0::/\n", "\n\n4:memory:/box\n2:cpu,cpuacct:/hidden\n"}},
       {"boot-table", CheckBootTable, {fmt::format("{}:n:ab\n192.0.2.1\n01a000000", agent::kIqnPrefix)}},
       {"action-scope", CheckActionScope, {"2:3\n192.0.2.1 192.0.2.2", "0"}},
   };
