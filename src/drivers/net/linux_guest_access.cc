@@ -74,9 +74,7 @@ Status LinuxDriver::ImportFlows(NetworkId network, const std::vector<std::string
 
 StatusOr<Fd> LinuxDriver::OpenRouterNamespace(int64_t network) {
   ASSIGN_OR_RETURN(const Namespace router, RequireNamespace(RouterPin(settings_, network)));
-  Fd copy(fcntl(router.fd(), F_DUPFD_CLOEXEC, 0));
-  if (!copy.valid()) return ErrnoError(errno, "opening the router's namespace");
-  return copy;
+  return Duplicate(router.fd());
 }
 
 }  // namespace tutti::net
