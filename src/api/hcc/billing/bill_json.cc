@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "api/hcc/metadata.h"
 #include "api/hcc/units.h"
 #include "base/strings.h"
 #include "cloud/billing/items.h"
@@ -67,11 +68,6 @@ std::string TrafficText(double amount) {
   return fmt::format("{:.2f}TB", amount);
 }
 
-std::string BilledName(const core::Resource& resource) {
-  const v1::Metadata& metadata = resource.metadata();
-  return metadata.display_name().empty() ? metadata.name() : metadata.display_name();
-}
-
 class DetailWriter {
  public:
   DetailWriter(core::Reader& reader, const network::FloatingPool& pool, const v1::Bill& bill,
@@ -82,7 +78,7 @@ class DetailWriter {
     const v1::Bill::Line& line = billed.any();
     ASSIGN_OR_RETURN(std::optional<core::Resource> live, Load(line.kind(), line.name()));
     if (live && live->metadata().uid() != line.uid()) live.reset();
-    const std::string name = live ? BilledName(*live) : line.name() + " (Deleted)";
+    const std::string name = live ? ShownName(live->metadata()) : line.name() + " (Deleted)";
 
     if (billed.Find(billing::kRunning) != nullptr || billed.Find(billing::kNicPrefix) != nullptr ||
         billed.Find(billing::kMemory) != nullptr) {
@@ -185,7 +181,7 @@ class DetailWriter {
     ASSIGN_OR_RETURN(const auto port, Load("port", floating.spec().port()));
     ASSIGN_OR_RETURN(const auto network, Load("network", floating.spec().network()));
     // One that belongs to no server stands for itself.
-    const std::string name = server ? BilledName(*server) : billed.any().name();
+    const std::string name = server ? ShownName(server->metadata()) : billed.any().name();
     const StatusOr<IpAddress> address = IpAddress::Parse(floating.spec().address());
     Append("adaptive_ip",
            {{"server_name", name + (live ? "" : " (AdaptiveIP Deleted)")},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "api/hcc/cello/cello.h"
+#include "api/hcc/metadata.h"
 #include "api/hcc/service.h"
 #include "hcc/cello.pb.h"
 #include "tutti/v1/iscsi.pb.h"
@@ -16,7 +17,6 @@ inline constexpr uint64_t kNoPoolSpace = 22026;
 inline constexpr uint64_t kExportFailed = 22027;
 inline constexpr uint64_t kStorageActionFailed = 22029;
 
-inline constexpr char kUserAnnotation[] = "hcc/user";
 inline constexpr char kFilesystemAnnotation[] = "hcc/filesystem";
 
 // Whole GiB, such as "10" or "10G", as bytes.

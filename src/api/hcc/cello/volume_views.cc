@@ -20,10 +20,6 @@ bool WasMadeFor(const v1::Server& server, const v1::Volume& volume) {
   return volume.metadata().owner() == "server/" + server.metadata().name();
 }
 
-std::string AnnotationOf(const v1::Metadata& metadata, const char* key, const std::string& otherwise = {}) {
-  return metadata.annotations().contains(key) ? metadata.annotations().at(key) : otherwise;
-}
-
 // An empty one while the server has none.
 StatusOr<v1::IscsiTarget> TargetOf(core::Reader& reader, const v1::Server& server) {
   if (server.status().target().empty()) return v1::IscsiTarget();

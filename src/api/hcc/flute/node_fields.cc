@@ -1,9 +1,9 @@
 #include "api/hcc/flute/node_fields.h"
 
-#include <cctype>
 #include <numeric>
 
 #include "api/hcc/errors.h"
+#include "api/hcc/metadata.h"
 #include "api/hcc/units.h"
 #include "base/address.h"
 #include "base/bmc_address.h"
@@ -18,24 +18,19 @@ constexpr const char* kBmcMacAnnotation = "hcc/bmc-mac";
 constexpr const char* kRackAnnotation = "hcc/rack-number";
 constexpr std::string_view kCleared = "-";
 
-std::string AnnotationOf(const v1::Node& node, const std::string& key) {
-  const auto found = node.metadata().annotations().find(key);
-  return found == node.metadata().annotations().end() ? "" : found->second;
-}
-
 IpAddress MaskOf(int prefix) { return Cidr(*IpAddress::Parse("255.255.255.255"), prefix).first(); }
 
 // The original's rack is the sum of the octets of the BMC's network, and its prefix length.
 void DescribeBmcNetwork(const v1::Node& node, MsgType::Node& out) {
   const StatusOr<IpAddress> address = IpAddress::Parse(out.bmcip());
-  const int64_t prefix = ParseInt(AnnotationOf(node, kPrefixAnnotation)).value_or(-1);
+  const int64_t prefix = ParseInt(AnnotationOf(node.metadata(), kPrefixAnnotation)).value_or(-1);
   if (address.ok() && address->is_v4() && prefix >= 0 && prefix <= 32) {
     const Cidr network(*address, static_cast<int>(prefix));
     const std::span<const uint8_t> octets = network.first().bytes();
     out.set_bmcip_subnet_mask(MaskOf(network.prefix()).ToString());
     out.set_rack_number(std::accumulate(octets.begin(), octets.end(), network.prefix()));
   }
-  if (const auto rack = ParseInt(AnnotationOf(node, kRackAnnotation)))
+  if (const auto rack = ParseInt(AnnotationOf(node.metadata(), kRackAnnotation)))
     out.set_rack_number(static_cast<int32_t>(*rack));
 }
 
@@ -107,10 +102,10 @@ MsgType::Node ToFluteNode(const v1::Node& node, const Groups& groups) {
   const v1::Metadata& metadata = node.metadata();
   const v1::NodeStatus& status = node.status();
   const int64_t group = groups.Id(node.spec().assigned_to());
-  const std::string stated_mac = AnnotationOf(node, kBmcMacAnnotation);
+  const std::string stated_mac = AnnotationOf(node.metadata(), kBmcMacAnnotation);
   MsgType::Node out;
   out.set_uuid(metadata.uid());
-  out.set_nodename(metadata.display_name().empty() ? metadata.name() : metadata.display_name());
+  out.set_nodename(ShownName(metadata));
   out.set_groupid(group != 0 ? group : kUnassigned);
   out.set_serveruuid(status.holder().server_uid());
   out.set_nodenum(status.holder().position() != 0 ? status.holder().position() : kUnassigned);
@@ -192,10 +187,8 @@ StatusOr<std::optional<v1::NodeStatus::Holder>> HolderAfter(const MsgType::Node&
 
 StatusOr<std::string> FreeNodeName(core::Reader& reader, std::string_view wanted) {
   constexpr size_t kLongestStem = 54;
-  std::string spaced(wanted.substr(0, kLongestStem));
-  std::ranges::replace_if(
-      spaced, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
-  const std::string stem = Words(spaced).empty() ? "node" : Join(Words(spaced), "-");
+  std::string stem = NativeNameFrom(wanted, kLongestStem);
+  if (stem.empty()) stem = "node";
   ASSIGN_OR_RETURN(const std::optional<v1::Node> namesake, reader.Find<v1::Node>(metal::NodeKey(stem)));
   return namesake ? fmt::format("{}-{}", stem, HexEncode(RandomBytes(4))) : stem;
 }

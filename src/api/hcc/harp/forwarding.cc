@@ -2,6 +2,7 @@
 #include "api/hcc/harp/service.h"
 #include "api/hcc/identity.h"
 #include "api/hcc/lists.h"
+#include "api/hcc/metadata.h"
 #include "api/hcc/units.h"
 #include "api/transport/read_only.h"
 #include "cloud/core/days.h"
@@ -12,7 +13,6 @@
 namespace tutti::api::hcc {
 namespace {
 
-constexpr const char* kForwardDescriptionAnnotation = "hcc/description";
 // In place of a server's UUID, it means the management host itself.
 constexpr std::string_view kMasterHost = "master";
 
@@ -34,9 +34,7 @@ MsgType::PortForwarding ShowForwarding(const v1::Server& server, const v1::PortF
   shown.set_forwardudp(forward.spec().protocol() != v1::PortForwardSpec::TCP);
   shown.set_external_port(forward.spec().external_port());
   shown.set_internal_port(forward.spec().target_port());
-  const auto& annotations = forward.metadata().annotations();
-  if (const auto found = annotations.find(kForwardDescriptionAnnotation); found != annotations.end())
-    shown.set_description(found->second);
+  shown.set_description(AnnotationOf(forward.metadata(), kDescriptionAnnotation));
   return shown;
 }
 
@@ -55,7 +53,7 @@ StatusOr<Effect> CreatePortForwarding(core::Transaction& txn,
   ASSIGN_OR_RETURN(const int external, ForwardedPortNumber(sent.external_port(), "external_port"));
   ASSIGN_OR_RETURN(const int internal, ForwardedPortNumber(sent.internal_port(), "internal_port"));
   v1::PortForward forward;
-  (*forward.mutable_metadata()->mutable_annotations())[kForwardDescriptionAnnotation] = sent.description();
+  (*forward.mutable_metadata()->mutable_annotations())[kDescriptionAnnotation] = sent.description();
   v1::PortForwardSpec& spec = *forward.mutable_spec();
   spec.set_external_port(external);
   spec.set_target_port(internal);

@@ -4,6 +4,7 @@
 #include "api/hcc/harp/service.h"
 #include "api/hcc/identity.h"
 #include "api/hcc/lists.h"
+#include "api/hcc/metadata.h"
 #include "api/hcc/os_name.h"
 #include "api/transport/read_only.h"
 #include "base/crypto.h"
@@ -37,17 +38,16 @@ StatusOr<MsgType::Subnet> ShowSubnet(core::Reader& reader, const Groups& groups,
   const v1::Metadata& metadata = network.metadata();
   const v1::NetworkSpec& spec = network.spec();
   const auto dotted = network::DottedSubnet::Of(network);
-  const auto next_server = metadata.annotations().find(kNextServerAnnotation);
   MsgType::Subnet subnet;
   subnet.set_uuid(metadata.uid());
   subnet.set_groupid(groups.Id(metadata.project()));
   subnet.set_networkip(dotted.network);
   subnet.set_netmask(dotted.netmask);
   subnet.set_gateway(dotted.gateway);
-  subnet.set_next_server(next_server == metadata.annotations().end() ? dotted.gateway : next_server->second);
+  subnet.set_next_server(AnnotationOf(metadata, kNextServerAnnotation, dotted.gateway));
   subnet.set_name_server(spec.dns_server().empty() ? dotted.gateway : spec.dns_server());
   if (spec.dns_domain() != kDefaultDomain) subnet.set_domain_name(spec.dns_domain());
-  subnet.set_subnet_name(metadata.display_name().empty() ? metadata.name() : metadata.display_name());
+  subnet.set_subnet_name(ShownName(metadata));
   *subnet.mutable_created_at() = metadata.create_time();
   ASSIGN_OR_RETURN(const std::optional<v1::Server> server,
                    servers::FindServerOnNetwork(reader, core::KeyOf(network)));

@@ -1,8 +1,7 @@
 // Creating, reading, renaming and deleting servers.
-#include <cctype>
-
 #include "api/hcc/identity.h"
 #include "api/hcc/lists.h"
+#include "api/hcc/metadata.h"
 #include "api/hcc/os_name.h"
 #include "api/hcc/units.h"
 #include "api/hcc/violin/shared.h"
@@ -17,16 +16,8 @@
 namespace tutti::api::hcc::violin {
 namespace {
 
-// What Violin stores and Tutti has no field for.
-constexpr const char* kDescriptionAnnotation = "hcc/description";
-constexpr const char* kUserAnnotation = "hcc/user";
 // Its nodes' host names add a suffix.
 constexpr size_t kLongestDerivedName = 40;
-
-std::string AnnotationOf(const v1::Server& server, const char* key) {
-  const auto found = server.metadata().annotations().find(key);
-  return found == server.metadata().annotations().end() ? "" : found->second;
-}
 
 const char* StatusWord(const v1::Server& server) {
   if (core::IsDeleting(server)) return "Deleting";
@@ -55,11 +46,9 @@ const char* StatusWord(const v1::Server& server) {
 }
 
 // Violin's names are any text, and need not be unique.
-StatusOr<std::string> FreeServerName(core::Reader& reader, const std::string& project, std::string text) {
-  text.resize(std::min(text.size(), kLongestDerivedName));
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return std::isalnum(letter) == 0; }, ' ');
-  std::string name = ToLower(Join(Words(text), "-"));
+StatusOr<std::string> FreeServerName(core::Reader& reader, const std::string& project,
+                                     const std::string& text) {
+  std::string name = ToLower(NativeNameFrom(text, kLongestDerivedName));
   if (name.empty()) name = "server";
   ASSIGN_OR_RETURN(const auto taken, reader.Find<v1::Server>(project, name));
   return taken ? fmt::format("{}-{}", name, HexEncode(RandomBytes(4))) : name;
@@ -218,15 +207,15 @@ StatusOr<MsgType::Server> ShowServer(core::Reader& reader, const v1::Server& ser
   shown.set_groupid(group);
   if (subnet) shown.set_subnetuuid(subnet->metadata().uid());
   shown.set_os(OsOf(server));
-  shown.set_server_name(metadata.display_name().empty() ? metadata.name() : metadata.display_name());
-  shown.set_server_desc(AnnotationOf(server, kDescriptionAnnotation));
+  shown.set_server_name(ShownName(metadata));
+  shown.set_server_desc(AnnotationOf(metadata, kDescriptionAnnotation));
   shown.set_cpu(server.status().cores());
   // Rounded for each node, so that it is the sum of what Flute shows.
   for (const servers::Member& member : server.status().members())
     shown.set_memory(shown.memory() + ToGiB(member.memory_bytes()));
   shown.set_disk_size(ToGiB(data_bytes));
   shown.set_status(StatusWord(server));
-  shown.set_useruuid(AnnotationOf(server, kUserAnnotation));
+  shown.set_useruuid(AnnotationOf(metadata, kUserAnnotation));
   *shown.mutable_created_at() = metadata.create_time();
   return shown;
 }
