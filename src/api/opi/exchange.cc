@@ -1,6 +1,7 @@
 #include "api/opi/exchange.h"
 
 #include "api/opi/fields.h"
+#include "api/opi/pages.h"
 #include "api/transport/method_table.h"
 #include "api/transport/read_only.h"
 #include "base/strings.h"
@@ -11,8 +12,6 @@ namespace tutti::api::opi {
 namespace {
 
 using Keys = std::vector<core::Key>;
-
-constexpr int kLargestOpiPage = 1000;
 
 bool IsSteadyOrGone(const core::Resource* resource) {
   return resource == nullptr ||
@@ -28,26 +27,6 @@ bool IsKeptByGuest(const core::Resource& resource) {
            return guest.state() == block::ExportGuest::PLUGGED &&
                   guest.observed_generation() == item->metadata().generation();
          });
-}
-
-struct PageRequest {
-  size_t size = SIZE_MAX;
-  int64_t after_number = 0;
-};
-
-StatusOr<PageRequest> PageAskedFor(const core::Sealer& sealer, const Message& request) {
-  const auto& type = *request.GetDescriptor();
-  if (type.FindFieldByName("page_size") == nullptr) return PageRequest();
-  const int size = request.GetReflection()->GetInt32(request, type.FindFieldByName("page_size"));
-  if (size < 0) return InvalidArgument("page_size is {}; it cannot be negative", size);
-  PageRequest page{.size =
-                       static_cast<size_t>(size == 0 ? kLargestOpiPage : std::min(size, kLargestOpiPage))};
-  const std::string token = request.GetReflection()->GetString(request, type.FindFieldByName("page_token"));
-  if (token.empty()) return page;
-  const auto number = sealer.Unseal(Base64Decode(token, Base64::kUrlSafe).value_or(""), type.full_name());
-  if (!number.ok()) return InvalidArgument("page_token does not come from this list; start again without it");
-  page.after_number = ParseInt(*number).value_or(0);
-  return page;
 }
 
 // The NVMe objects have a `status`, which no request sets.
@@ -176,10 +155,8 @@ Status Exchange::List() {
     }
   }
   if (items.size() > page.size) {
-    const std::string last = std::to_string(items[page.size - 1].metadata().number());
-    access.SetString(
-        response_.get(), type.FindFieldByName("next_page_token"),
-        Base64Encode(sealer.Seal(last, request_->GetDescriptor()->full_name()), Base64::kUrlSafe));
+    access.SetString(response_.get(), type.FindFieldByName("next_page_token"),
+                     NextPageToken(sealer, *request_, items[page.size - 1].metadata().number()));
   }
   call_->Reply(*response_);
   return OkStatus();

@@ -1,14 +1,12 @@
-#include <algorithm>
-#include <array>
 #include <set>
 
 #include "api/hcc/billing/bill_json.h"
 #include "api/hcc/billing/billing.h"
+#include "api/hcc/billing/billing_range.h"
 #include "api/hcc/lists.h"
 #include "api/hcc/other_fields.h"
 #include "api/hcc/service.h"
 #include "api/transport/slow_query.h"
-#include "base/strings.h"
 #include "cloud/billing/bills.h"
 #include "hcc/piano.pb.h"
 
@@ -17,41 +15,6 @@ namespace {
 
 using RpcPiano::ReqBillingData;
 using RpcPiano::ResBillingData;
-
-struct BillingType {
-  std::string_view name;
-  billing::Period period;
-  std::string_view form;  // Of a date in a request.
-  size_t date_length;     // Of one in a reply.
-};
-
-constexpr std::array<BillingType, 3> kBillingTypes = {{{"daily", billing::Period::kDay, "YYMMDD", 10},
-                                                       {"monthly", billing::Period::kMonth, "YYMM", 7},
-                                                       {"yearly", billing::Period::kYear, "YY", 4}}};
-
-struct BillingRange {
-  BillingType type;
-  billing::Span span;
-};
-
-// As the native API writes it.
-StatusOr<std::string> LongDate(const BillingType& type, const std::string& date, std::string_view field) {
-  const StatusOr<Day> day = ParseShortDay(date + std::string("000101").substr(type.form.size()));
-  if (day.ok()) return FormatDay(*day).substr(0, type.date_length);
-  return InvalidArgument("{} is {}, but a {} bill needs a date as {}", field, Quote(date), type.name,
-                         type.form);
-}
-
-StatusOr<BillingRange> RangeOf(const ReqBillingData& request, const std::string& end) {
-  const auto* const type =
-      std::ranges::find(kBillingTypes, ToLower(request.billingtype()), &BillingType::name);
-  if (type == kBillingTypes.end())
-    return InvalidArgument("billingType is {}; use daily, monthly or yearly", Quote(request.billingtype()));
-  ASSIGN_OR_RETURN(const std::string first, LongDate(*type, request.datestart(), "dateStart"));
-  ASSIGN_OR_RETURN(const std::string last, LongDate(*type, end, "dateEnd"));
-  ASSIGN_OR_RETURN(const billing::Span span, billing::Span::Parse(first, last));
-  return BillingRange{*type, span};
-}
 
 // No group means all that the caller may see.
 StatusOr<std::vector<billing::Payer>> GroupsAskedFor(const core::Caller& caller,
