@@ -3,13 +3,24 @@
 #include <google/protobuf/util/json_util.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <atomic>
 #include <future>
+#include <nlohmann/json.hpp>
 
+#include "api/hcc/agent/key_scope.h"
+#include "api/hcc/billing/billing_range.h"
 #include "api/hcc/cello/shared.h"
 #include "api/hcc/flute/node_details.h"
 #include "api/hcc/flute/node_fields.h"
+#include "api/hcc/lists.h"
+#include "api/hcc/metadata.h"
 #include "api/hcc/monitoring/question.h"
 #include "api/http/byte_range.h"
+#include "api/http/handler.h"
+#include "api/http/response_head.h"
+#include "api/n0stack/fields.h"
+#include "api/opi/pages.h"
 #include "api/rest/body_reader.h"
 #include "api/rest/json_syntax.h"
 #include "api/rest/path_template.h"
@@ -18,8 +29,9 @@
 #include "api/transport/dispatcher.h"
 #include "api/web/stream_socket.h"
 #include "base/address.h"
-#include "base/bmc_address.h"
 #include "base/units.h"
+#include "n0stack/infra/v1alpha/network.pb.h"
+#include "opi_api/storage/v1/frontend_virtio.pb.h"
 #include "parsers/parsers.h"
 #include "tutti/v1/compute.pb.h"
 #include "tutti/v1/project.pb.h"
@@ -80,7 +92,8 @@ bool CheckAuthorization(const std::string& input) {
 bool CheckJson(const std::string& input) {
   const StatusOr<nlohmann::json> document = rest::ParseJson(input);
   if (!Accepted(document)) return false;
-  Require(Must(rest::ParseJson(document->dump())) == *document, "JSON is read as it was written");
+  const std::string written = document->dump(-1, ' ', /*ensure_ascii=*/true);
+  Require(Must(rest::ParseJson(written)) == *document, "JSON is read as it was written");
   return true;
 }
 
@@ -95,15 +108,12 @@ bool CheckRestCall(const std::string& input, const std::string& body_field) {
   Request request;
   if (!Accepted(rest::DecodeRequest(call, request))) return false;
 
-  std::string json;
   // A mask may name what JSON cannot spell.
+  if constexpr (requires { request.update_mask(); }) request.clear_update_mask();
+  std::string json;
   if (!google::protobuf::util::MessageToJsonString(request, &json).ok()) return true;
   Request again;
   Must(rest::DecodeRequest({.body = json}, again));
-  if constexpr (requires { request.update_mask(); }) {
-    request.clear_update_mask();
-    again.clear_update_mask();
-  }
   Require(again.DebugString() == request.DebugString(), "a request is read as protobuf writes it");
   return true;
 }
@@ -117,32 +127,39 @@ void ReadEachLine(const std::shared_ptr<http::Exchange>& call,
   });
 }
 
-// The input is all that the console sends on its WebSocket.
+// The input is the subprotocols that the console offers, a line end, and all that it sends on its WebSocket.
 bool CheckCarriedCalls(const std::string& input) {
   static EventLoop loop;
+  const std::vector<std::string> parts = Parts(input, 2);
   const http::Request request{.method = "GET",
                               .headers = {{"host", "h"},
                                           {"origin", "https://h"},
                                           {"cookie", "__Host-tutti-443=61"},
-                                          {"sec-websocket-protocol", "binary, key.00"}},
+                                          {"sec-websocket-protocol", parts[0]}},
                               .is_websocket = true};
   const auto opened = std::make_shared<std::atomic<bool>>();
   const auto serve = [opened](const std::shared_ptr<http::Exchange>& call) {
     *opened = true;
-    Require(call->request().Header("authorization") == "Bearer a", "each call has the session's token");
+    Require(call->request().Header("authorization").starts_with("Bearer "), "each call has a token");
     ReadEachLine(call, std::make_shared<rest::BodyReader>(call, rest::BodyReader::Framing::kLines, 100));
   };
-  std::promise<Fd> near_end;
-  loop.Post([&] { near_end.set_value(Must(web::OpenStreamSocket(loop, request, serve))); });
-  const Fd socket = near_end.get_future().get();
-  WriteAll(socket.get(), input).IgnoreError();  // A client that breaks the protocol loses the socket.
+  // Shared, as the loop may still be inside set_value when this returns.
+  const auto near_end = std::make_shared<std::promise<Fd>>();
+  std::future<Fd> offered = near_end->get_future();
+  loop.Post([near_end, &request, serve] {
+    StatusOr<Fd> end = web::OpenStreamSocket(loop, request, serve);
+    near_end->set_value(Accepted(end) ? *std::move(end) : Fd());
+  });
+  const Fd socket = offered.get();
+  if (!socket.valid()) return false;
+  WriteAll(socket.get(), parts[1]).IgnoreError();  // A client that breaks the protocol loses the socket.
   shutdown(socket.get(), SHUT_WR);
   ReadAll(socket.get(), kMiB).IgnoreError();
   return *opened;
 }
 
 bool CheckTelegraph(const std::string& input) {
-  const std::vector<std::string> parts = Parts(input, 7);
+  const std::vector<std::string> parts = Parts(input, 9);
   MsgType::MetricInfo info;
   info.set_metric(parts[0]);
   info.set_submetric(parts[1]);
@@ -151,6 +168,8 @@ bool CheckTelegraph(const std::string& input) {
   info.set_period(parts[4]);
   info.set_time(parts[5]);
   info.set_limit(parts[6]);
+  info.set_duration(parts[7]);
+  info.set_orderby(parts[8]);
   const auto question = api::hcc::ReadQuestion(info, {.key = {"server", "lab", "a"}}, Time());
   if (!Accepted(question)) return false;
   Require(question->titles.size() == question->query.columns.size() + 1, "each column has a title");
@@ -177,6 +196,112 @@ bool CheckGibibytes(const std::string& input) {
   return Accepted(bytes);
 }
 
+bool CheckNodeHolder(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 4);
+  MsgType::Node fields;
+  fields.set_serveruuid(parts[0]);
+  fields.set_nodeip(parts[1]);
+  fields.set_nodenum(static_cast<int32_t>(ParseInt(parts[2]).value_or(0)));
+  fields.set_active(static_cast<int32_t>(ParseInt(parts[3]).value_or(0)));
+  const auto holder = api::hcc::HolderAfter(fields, v1::Node());
+  if (!Accepted(holder)) return false;
+  Require(fields.active() != api::hcc::kNodeFree || !holder->has_value(), "a free node has no holder");
+  return true;
+}
+
+bool CheckFreeTextName(const std::string& input) {
+  const std::string name = api::hcc::NativeNameFrom(input, 54);
+  Require(name.empty() || core::CheckName(name, "name").ok(), "any text gives a valid name, or none");
+  return !name.empty();
+}
+
+bool CheckRowAndPage(const std::string& input) {
+  constexpr size_t kCount = 100;
+  const std::vector<std::string> parts = Parts(input, 2);
+  const auto range = api::hcc::PageOf(kCount, ParseInt(parts[0]).value_or(0), ParseInt(parts[1]).value_or(0));
+  if (!Accepted(range)) return false;
+  Require(range->begin <= range->end && range->end <= kCount, "a page lies within its list");
+  return true;
+}
+
+bool CheckBillingRange(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 3);
+  RpcPiano::ReqBillingData request;
+  request.set_billingtype(parts[0]);
+  request.set_datestart(parts[1]);
+  const auto range = api::hcc::RangeOf(request, parts[2]);
+  if (!Accepted(range)) return false;
+  Require(range->span.first <= range->span.last, "a range of bills goes forward");
+  return true;
+}
+
+bool CheckKeyScope(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 2);
+  MsgType::HccAction asked;
+  asked.set_action_scope(parts[0]);
+  asked.set_iprange(parts[1]);
+  v1::Server server;
+  for (const int number : {1, 2}) {
+    auto& member = *server.mutable_status()->add_members();
+    member.set_number(number);
+    member.set_address(fmt::format("192.0.2.{}", number));
+  }
+  if (!Accepted(api::hcc::CheckCoversEveryNode(asked, server))) return false;
+  Require(Words(parts[1]).size() != 1, "one address does not cover two nodes");
+  return true;
+}
+
+// Its key is fixed, so that a saved input means the same next time.
+const core::Sealer& PageSealer() {
+  static const core::Sealer kSealer(std::string(32, 'k'));
+  return kSealer;
+}
+
+using OpiList = ::opi_api::storage::v1::ListVirtioBlkRequest;
+constexpr int64_t kLastListed = 7;
+
+bool CheckOpiPage(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 2);
+  OpiList request;
+  request.set_page_size(static_cast<int32_t>(ParseInt(parts[0]).value_or(0)));
+  request.set_page_token(parts[1]);
+  const StatusOr<api::opi::PageRequest> page = api::opi::PageAskedFor(PageSealer(), request);
+  if (!Accepted(page)) return false;
+  Require(page->size > 0 && page->after_number == (parts[1].empty() ? 0 : kLastListed),
+          "only a token that was given out leads on");
+  return true;
+}
+
+bool CheckN0stackMask(const std::string& input) {
+  ::n0stack::infra::v1alpha::UpdateNetworkRequest request;
+  for (const std::string& path : Split(input, ',')) request.mutable_update_mask()->add_paths(path);
+  const StatusOr<api::n0::Mask> mask = api::n0::Mask::Of(request, request.network(), {"ipv4_cidr"});
+  if (!Accepted(mask)) return false;
+  Require(!mask->Has("state") && !mask->Has("name"), "no mask writes what is read-only");
+  return true;
+}
+
+bool CheckStaticFile(const std::string& input) {
+  static const Path kHidden = ScratchFile("hidden.js", "not to be served");
+  static const Path kServed = ScratchFile("files/a.js", "a");
+  http::Request request;
+  if (!http::ParseTarget("/files/" + input, request).ok()) return false;
+  const StatusOr<http::Reply> reply = http::StaticFiles("/files/", kServed.parent_path().string())(request);
+  if (!Accepted(reply)) return false;
+  Require(std::get<http::Download>(*reply).source->size() == 1, "no request reaches " + kHidden.string());
+  return true;
+}
+
+bool CheckResponseHeader(const std::string& input) {
+  const auto lines = [](const std::string& value) {
+    const std::string head =
+        http::FormatResponseHead(200, {std::pair<std::string, std::string>("ETag", value)});
+    return std::ranges::count(head, '\r') + std::ranges::count(head, '\n');
+  };
+  Require(lines(input) == lines(""), "no value starts a header");
+  return true;
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -200,15 +325,31 @@ std::vector<Parser> Parsers() {
       {"rest-list",
        [](const std::string& input) { return CheckRestCall<v1::ListRequest>(input, ""); },
        {"/?pageSize=5&label_selector=a%3Db&all_projects=0"}},
-      {"carried-calls", CheckCarriedCalls, {"7 open /a?b\n7 send {}\n8 open /c\n7 end\n8 cancel\n"}},
+      {"carried-calls",
+       CheckCarriedCalls,
+       {"binary, key.00\n7 open /a?b\n7 send {}\n8 open /c\n7 end\n8 cancel\n"}},
       {"telegraph",
        CheckTelegraph,
-       {"cpu\nusage_user, usage_idle\nmean,mean\nhost,cpu,time(1m)\nms\n1800000000000000000\n10"}},
+       {"cpu\nusage_user, usage_idle\nmean,mean\nhost,cpu,time(1m)\nms\n1800000000000000000\n10\n1h\ntime "
+        "asc"}},
       {"flute-node",
        CheckFluteNode,
        {"192.0.2.5/24\n255.255.255.0\n"
         R"({"nics": [{"mac": "52:54:00:12:34:56", "more": [[[[[{"a": [{"b": 1}]}]]]]]}]})"}},
       {"gibibytes", CheckGibibytes, {" 10G"}},
+      {"node-holder",
+       CheckNodeHolder,
+       {"11111111-2222-4333-8444-555555555555\n192.0.2.1\n1\n1", "-\n-\n-1\n9"}},
+      {"free-text-name", CheckFreeTextName, {"Big Box #1"}},
+      {"row-and-page", CheckRowAndPage, {"10\n2", "9223372036854775807\n9223372036854775807"}},
+      {"billing-range",
+       CheckBillingRange,
+       {"daily\n260101\n260131", "Monthly\n2601\n2702", "yearly\n26\n26"}},
+      {"key-scope", CheckKeyScope, {"1:2\n192.0.2.1 192.0.2.9", "0"}},
+      {"opi-page", CheckOpiPage, {"5\n" + api::opi::NextPageToken(PageSealer(), OpiList(), kLastListed)}},
+      {"n0stack-mask", CheckN0stackMask, {"labels,ipv4_cidr"}},
+      {"static-file", CheckStaticFile, {"a.js", "%2Fa%2Ejs?b"}},
+      {"response-header", CheckResponseHeader, {"a\r\nSet-Cookie: b"}},
   };
 }
 
