@@ -116,6 +116,11 @@ Status CheckHeader(const Layout& layout, Sheet& sheet) {
   return OkStatus();
 }
 
+// Such as the line below the header of a table in Markdown.
+bool IsRuledLine(const Record& record) {
+  return Join(record.cells, "").find_first_not_of("-:") == std::string::npos;
+}
+
 StatusOr<SheetRow> ToRow(const Record& record, const std::vector<std::string>& keys) {
   if (record.unclosed) return InvalidArgument("line {}: a quote is opened and never closed", record.line);
   if (record.cells.size() > keys.size()) {
@@ -141,7 +146,7 @@ StatusOr<Sheet> ReadSheet(std::string_view bytes, const std::vector<SheetColumn>
   const Record& header = layout.records.front();
   for (const Record& record : layout.records) {
     // The header comes again where files were joined.
-    if (record.cells == header.cells && !record.unclosed) continue;
+    if ((record.cells == header.cells || IsRuledLine(record)) && !record.unclosed) continue;
     ASSIGN_OR_RETURN(sheet.rows.emplace_back(), ToRow(record, layout.keys));
   }
   if (sheet.rows.empty()) return InvalidArgument("there is nothing below the header on line {}", header.line);

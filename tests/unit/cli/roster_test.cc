@@ -33,6 +33,10 @@ TEST(RosterTest, EverySavedFormGivesTheSamePeople) {
   }
 }
 
+TEST(RosterTest, TheLineBelowAMarkdownHeaderIsNobody) {
+  EXPECT_EQ(People("| account | email |\n|:---|---|\n| ada | ada@x.org |\n"), "ada/ada@x.org/\n");
+}
+
 TEST(RosterTest, QuotesProtectSeparatorsAndQuotes) {
   EXPECT_EQ(People("account,full name\nada,\"King, \"\"Ada\"\"\"\n"), "ada//King, \"Ada\"\n");
 }
