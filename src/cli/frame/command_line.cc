@@ -5,6 +5,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <stdexcept>
 
 #include "base/strings.h"
 #include "cli/schema/parse_value.h"
@@ -136,6 +137,8 @@ StatusOr<Arguments> ParseArguments(const Command& command, std::vector<std::stri
     return InvalidArgument("{} needs a value", what.substr(0, what.find(':')));
   } catch (const CLI::Error& error) {
     return InvalidArgument("{}", error.what());
+  } catch (const std::out_of_range&) {  // CLI11 reads the value of --no-NAME=VALUE with std::stoll.
+    return InvalidArgument("the value of a switch must be true or false");
   }
 
   Arguments arguments{.operands = app.remaining()};

@@ -52,6 +52,7 @@ TEST_F(CommandLineTest, MistakesGetAHintAndStatusTwo) {
       {"vm stop a --timeout", "--timeout needs a value"},
       {"vm list -o xml", "table, json, yaml"},
       {"volume create a --size 1G --size 2G", "--size is given twice"},
+      {"vm create a --no-tpm=99999999999999999999", "true or false"},
       {"vm ssh a ls -al", "put -- before"}};
   for (const auto& [line, hint] : hints) {
     EXPECT_EQ(TuttiLine(line), 2) << line;
