@@ -60,7 +60,8 @@ StatusOr<int> ParseEnum(const pb::EnumDescriptor& type, std::string_view text) {
 }
 
 StatusOr<std::string> ParseString(const Field& field, std::string_view text) {
-  if (field.type() == Field::TYPE_STRING && !DecodeText(" " + std::string(text)).ok()) {
+  // The spaces keep its first two bytes from being taken for a sign of UTF-16.
+  if (field.type() == Field::TYPE_STRING && !DecodeText("  " + std::string(text)).ok()) {
     return InvalidArgument("the value is not UTF-8 text");
   }
   return std::string(text);
