@@ -16,8 +16,13 @@ StatusOr<MessagePtr> AwaitOutcome(Session& session, const pb::Message& reply);
 // Prints a resource as a table of one row, or whole for programs.
 Status PrintResource(Session& session, const pb::Message& resource);
 
-// Both of the above. For a request that was only checked, it says so instead of waiting.
+// AwaitOutcome, then PrintResource. For a request that was only checked, it says so instead of waiting.
 Status ReportOutcome(Session& session, const pb::Message& request, const pb::Message& reply);
+
+// Whether the daemon's answer to one row of a file would be its answer to all.
+inline bool IsNoFaultOfRow(const Status& status) {
+  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) || absl::IsUnavailable(status);
+}
 
 // One error with a line for each. OK if there are none.
 Status CombineErrors(const std::vector<Status>& errors);

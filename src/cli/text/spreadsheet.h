@@ -53,9 +53,4 @@ class FirstUses {
   std::map<std::pair<std::string, std::string>, int> lines_;
 };
 
-// Whether the daemon's answer to one row would be its answer to all.
-inline bool IsNoFaultOfRow(const Status& status) {
-  return absl::IsPermissionDenied(status) || absl::IsUnauthenticated(status) || absl::IsUnavailable(status);
-}
-
 }  // namespace tutti::cli
