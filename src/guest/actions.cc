@@ -1,12 +1,13 @@
 #include "guest/actions.h"
 
-#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/time.h>
 
 #include <algorithm>
-#include <cstring>
 #include <future>
 
 #include "base/agent_contract.h"
+#include "base/sockets.h"
 #include "guest/key_pair.h"
 
 namespace tutti::guest {
@@ -38,13 +39,12 @@ StatusOr<std::pair<IpAddress, IpAddress>> ParseAddressRange(const std::string& r
 }
 
 bool AgentListens(const Peer& peer) {
-  sockaddr_in target{.sin_family = AF_INET, .sin_port = htons(agent::kPort)};
   const IpAddress address = IpAddress::Parse(peer.address()).value_or(IpAddress());
-  std::memcpy(&target.sin_addr, address.bytes().data(), sizeof(target.sin_addr));
-  const Fd connection(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const SocketAddress target(address, agent::kPort);
+  const Fd connection(socket(address.family(), SOCK_STREAM | SOCK_CLOEXEC, 0));
   const timeval patience{.tv_sec = 5};
   setsockopt(connection.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
-  return connect(connection.get(), reinterpret_cast<const sockaddr*>(&target), sizeof(target)) == 0;
+  return connect(connection.get(), target.get(), target.size) == 0;
 }
 
 std::string NameOf(const Peer& peer) { return fmt::format("node {} ({})", peer.index(), peer.address()); }
