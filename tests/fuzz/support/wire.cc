@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/log.h"
+#include "base/socket_pair.h"
 
 namespace tutti::blockd::fuzz {
 namespace {
@@ -65,10 +66,10 @@ std::shared_ptr<Window> OpenMemoryWindow() {
 }
 
 Wire::Wire() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) Die("out of sockets");
-  near_ = Fd(ends[0]);
-  far_ = Fd(ends[1]);
+  StatusOr<SocketPair> ends = MakeSocketPair();
+  if (!ends.ok()) Die(MessageOf(ends.status()));
+  near_ = std::move(ends->ours);
+  far_ = std::move(ends->theirs);
 }
 
 void Wire::Feed(Bytes bytes, size_t piece) {
