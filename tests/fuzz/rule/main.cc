@@ -1,19 +1,26 @@
 // The parsers of the domains in src/cloud.
 #include <algorithm>
+#include <functional>
 
-#include "base/ssh_key.h"
+#include "base/ssh_wire.h"
+#include "base/units.h"
 #include "cloud/backup/runs.h"
 #include "cloud/backup/timetable.h"
 #include "cloud/billing/prices.h"
 #include "cloud/billing/span.h"
 #include "cloud/block/checks.h"
 #include "cloud/block/devices.h"
+#include "cloud/block/keys.h"
+#include "cloud/hosting/templates.h"
 #include "cloud/hosts/invitations.h"
+#include "cloud/iam/accounts.h"
 #include "cloud/iam/tokens.h"
 #include "cloud/kube/aws_spec.h"
 #include "cloud/monitoring/server_log.h"
+#include "cloud/network/kinds.h"
 #include "cloud/network/policy.h"
 #include "cloud/servers/key_pair.h"
+#include "cloud/storage/catalog.h"
 #include "cloud/storage/ceph_spec.h"
 #include "cloud/storage/locations.h"
 #include "live/monitoring/sample_encoding.h"
@@ -35,6 +42,73 @@ bool CheckStoredForm(Value value, Normalise normalise, Show show) {
 }
 
 std::string BytesOf(const core::Message& message) { return message.SerializeAsString(); }
+
+// For the parsers that lie inside a kind's `prepare`, where that reads no other resource.
+template <class R>
+bool CheckPrepared(const core::KindRules<R>& rules, R resource) {
+  resource.mutable_metadata()->set_name("a");
+  resource.mutable_metadata()->set_uid("11111111-2222-4333-8444-555555555555");
+  const auto prepare = [&rules](R& value) -> Status {
+    return TheCloud().Commit(core::Caller::LocalAdministrator(), [&](core::Transaction& txn) -> Status {
+      core::PrivatePart private_part;
+      core::Change<R> change{txn, nullptr, value, private_part};
+      return rules.prepare(change);
+    });
+  };
+  return CheckStoredForm(std::move(resource), prepare, BytesOf);
+}
+
+bool CheckEmail(const std::string& input) {
+  v1::Account account;
+  account.mutable_spec()->set_email(input);
+  return CheckPrepared(iam::AccountRules(), std::move(account));
+}
+
+bool CheckCatalogAlias(const std::string& input) {
+  v1::CatalogEntry entry;
+  entry.mutable_spec()->set_alias(input);
+  entry.mutable_spec()->set_url("file:///srv/a");
+  entry.mutable_spec()->set_checksum(std::string(64, '0'));
+  return CheckPrepared(storage::CatalogRules(), std::move(entry));
+}
+
+bool CheckDataFolder(const std::string& input) {
+  v1::ServerTemplate recipe;
+  v1::ServerTemplateSpec& spec = *recipe.mutable_spec();
+  spec.set_image("a");
+  spec.set_start_script("#!/bin/sh\n");
+  spec.set_data_folder(input);
+  spec.add_ports()->set_number(1);
+  v1::ServerSize& size = *spec.add_sizes();
+  size.set_instance_size(1);
+  size.set_cores(1);
+  size.set_memory_bytes(kGiB);
+  size.set_disk_bytes(kGiB);
+  return CheckPrepared(hosting::TemplateRules(), std::move(recipe));
+}
+
+bool CheckNetwork(const std::string& input) {
+  static const network::Policy kPolicy{};
+  const std::vector<std::string> parts = Parts(input, 6);
+  v1::Network wanted;
+  v1::NetworkSpec& spec = *wanted.mutable_spec();
+  spec.set_ipv4_cidr(parts[0]);
+  spec.set_ipv4_gateway(parts[1]);
+  spec.set_ipv6_cidr(parts[2]);
+  spec.set_ipv6_gateway(parts[3]);
+  spec.set_dns_server(parts[4]);
+  spec.set_dns_domain(parts[5]);
+  return CheckPrepared(network::NetworkRules(kPolicy), std::move(wanted));
+}
+
+// The input is a cipher's number and the key.
+bool CheckCipherKey(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 2);
+  v1::BlockDeviceSpec spec;
+  spec.set_cipher(static_cast<v1::BlockDeviceSpec::Cipher>(ParseInt(parts[0]).value_or(0) % 8));
+  spec.set_key(parts[1]);
+  return CheckStoredForm(spec, block::NormaliseKey, BytesOf);
+}
 
 bool CheckAddressPool(const std::string& input) {
   const StatusOr<std::vector<IpAddress>> pool = network::ParseAddressPool(Split(input, ','));
@@ -91,13 +165,10 @@ bool CheckPrivateKey(const std::string& input) {
 
 // Only its public half is read.
 std::string OpenSshPrivateKey() {
-  const auto field = [](const std::string& bytes) {
-    return "\0\0\0"s + static_cast<char>(bytes.size()) + bytes;
-  };
-  const std::string blob = field("ssh-ed25519") + field(std::string(32, 'p'));
+  const std::string blob = SshString("ssh-ed25519") + SshString(std::string(32, 'p'));
   return fmt::format("-----BEGIN {0}-----\n{1}\n-----END {0}-----\n", "OPENSSH PRIVATE KEY",
-                     Base64Encode("openssh-key-v1\0"s + field("none") + field("none") + field("") +
-                                  "\0\0\0\1"s + field(blob) + field("private")));
+                     Base64Encode("openssh-key-v1\0"s + SshString("none") + SshString("none") +
+                                  SshString("") + SshUint32(1) + SshString(blob) + SshString("private")));
 }
 
 bool CheckJoinToken(const std::string& input) {
@@ -177,6 +248,7 @@ bool CheckRemoteName(const std::string& input) {
 
 bool CheckEventText(const std::string& input) {
   const std::string secret(64, 'e');
+  if (input.find(secret) != std::string::npos) return false;  // There it need not be part of a token.
   const std::string text = monitoring::EventText({input + " tutti_login_" + secret});
   Require(text.find("_login_" + secret) == std::string::npos && Printable(text) == text,
           "no token is logged");
@@ -222,6 +294,13 @@ std::vector<Parser> Parsers() {
       {"remote-name", CheckRemoteName, {"OpiNvme8n1"}},
       {"event-text", CheckEventText, {"tutti_guest failed"}},
       {"sample", CheckSample, {"\n\7\x08\1\x12\1d\x20\2"}},
+      {"email", CheckEmail, {" ada@example.org"}},
+      {"catalog-alias", CheckCatalogAlias, {"Ubuntu:24.04"}},
+      {"data-folder", CheckDataFolder, {"/srv/game-1/"}},
+      {"network", CheckNetwork, {"10.0.0.0/24\n10.0.0.9\nfd00::/64\nfd00::9\n192.0.2.53\nLab.example."}},
+      {"cipher-key",
+       CheckCipherKey,
+       {"0\n" + std::string(32, 'a'), "4\n" + std::string(32, '0') + "\r\n" + std::string(32, 'F')}},
   };
 }
 
