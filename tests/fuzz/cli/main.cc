@@ -1,18 +1,24 @@
 // The parsers of command lines and of the files that people write. No command is run.
 #include <algorithm>
+#include <cmath>
+#include <sstream>
+#include <utility>
 
 #include "cli/client/contexts.h"
 #include "cli/client/endpoint.h"
 #include "cli/commands/commands.h"
+#include "cli/commands/completion.h"
 #include "cli/commands/node_inventory.h"
 #include "cli/commands/roster.h"
 #include "cli/frame/command_line.h"
+#include "cli/frame/dispatch.h"
 #include "cli/schema/document.h"
 #include "cli/schema/messages.h"
 #include "cli/schema/parse_value.h"
 #include "cli/schema/render.h"
 #include "cli/text/delimited.h"
 #include "daemon/flags.h"
+#include "daemon/settings/values.h"
 #include "parsers/parsers.h"
 
 namespace tutti::fuzz {
@@ -34,6 +40,67 @@ bool CheckCommandLine(const std::string& input) {
   const StatusOr<cli::Arguments> arguments = cli::ParseArguments(entry->make(), words);
   if (!Accepted(arguments)) return false;
   for (const auto& [flag, values] : arguments->flags) Require(!values.empty(), "a given flag has a value");
+  return true;
+}
+
+// The program with no saved login and no way to any daemon. What it prints is kept.
+struct Offline {
+  std::ostringstream printed;
+  const cli::Surroundings surroundings{
+      .out = printed,
+      .err = printed,
+      .variables = {{"TUTTI_CONFIG_DIR", (Scratch() / "absent").native()}},
+      .dial = [](const cli::Target& /*target*/) -> StatusOr<std::unique_ptr<cli::Channel>> {
+        return Unavailable("there is no daemon");
+      }};
+};
+
+std::vector<cli::Entry> EntriesThatDoNothing() {
+  std::vector<cli::Entry> entries = cli::AllEntries();
+  for (cli::Entry& entry : entries) {
+    cli::Command command = entry.make();
+    command.run = [](cli::Session& /*session*/, const cli::Arguments& /*arguments*/) { return OkStatus(); };
+    command.needs_daemon = false;
+    entry.make = [command] { return command; };
+  }
+  return entries;
+}
+
+// The choice of the command, with its help and its hints.
+bool CheckDispatch(const std::string& input) {
+  static const std::vector<cli::Entry> kEntries = EntriesThatDoNothing();
+  Offline program;
+  const int exit_status = cli::Dispatch(kEntries, ArgumentsIn(input), program.surroundings);
+  const std::string printed = ReplaceAll(program.printed.str(), "\n", " ");
+  Require(Printable(printed) == printed, "help and hints are printable");
+  Require(exit_status == 0 || (exit_status == 2 && !printed.empty()), "a line is understood, or answered");
+  return exit_status == 0;
+}
+
+bool CheckCompletion(const std::string& input) {
+  if (input.find("--ca-file") != std::string::npos) return false;  // It would open the file that it names.
+  Offline program;
+  const cli::Arguments arguments{.operands = ArgumentsIn(input)};
+  cli::Session session(program.surroundings, arguments, cli::Format::kTable);
+  Must(cli::SuggestCommand().run(session, arguments));
+  const std::string typed = arguments.operands.empty() ? "" : arguments.operands.back();
+  const std::vector<std::string> choices = Split(Trim(program.printed.str()), '\n');
+  for (const std::string& choice : choices) {
+    Require(choice == ":files" || choice.starts_with(typed), "a choice goes on from what was typed");
+    Require(Printable(choice) == choice && Words(choice).size() == 1, "a choice is one word");
+  }
+  return !choices.empty();
+}
+
+bool CheckAuthority(const std::string& input) {
+  Offline program;
+  cli::Arguments arguments;
+  arguments.flags["ca-file"].push_back(ScratchFile("ca.crt", input).native());
+  const StatusOr<std::string> pem =
+      cli::Session(program.surroundings, arguments, cli::Format::kTable).ReadAuthority();
+  if (!Accepted(pem)) return false;
+  Require(pem->ends_with('\n') && pem->find("\n ") == std::string::npos, "a certificate has no indents");
+  Require(pem->find("PRIVATE KEY") == std::string::npos, "no private key is kept");
   return true;
 }
 
@@ -149,6 +216,45 @@ bool CheckDaemonSettings(const std::string& input) {
   return ParseDaemonFlags({"--config", ScratchFile("tuttid.toml", input)});
 }
 
+// As for --default-quota.
+bool CheckLimits(const std::string& input) {
+  const auto limits = daemon::ParseLimits(ArgumentsIn(input));
+  if (!Accepted(limits)) return false;
+  std::vector<std::string> written;
+  for (const auto& [name, limit] : *limits) written.push_back(fmt::format("{}={}", name, limit));
+  Require(Must(daemon::ParseLimits(written)) == *limits, "limits are read as they are written");
+  return true;
+}
+
+// As for --backup-destination.
+bool CheckNamedFolders(const std::string& input) {
+  const std::vector<std::string> settings = ArgumentsIn(input);
+  const auto folders = daemon::ParseNamedFolders(settings);
+  if (!Accepted(folders)) return false;
+  Require(folders->size() == settings.size(), "no folder is dropped");
+  for (const auto& [name, folder] : *folders)
+    Require(!name.empty() && folder.is_absolute(), "a folder has a name and an absolute path");
+  return true;
+}
+
+bool CheckIpv4Range(const std::string& input) {
+  const StatusOr<Cidr> range = daemon::ParseIpv4Range(input, 8, 30);
+  if (!Accepted(range)) return false;
+  Require(range->first().is_v4() && range->prefix() >= 8 && range->prefix() <= 30,
+          "a range keeps its limits");
+  return true;
+}
+
+// As for --peer-address.
+bool CheckOwnAddress(const std::string& input) {
+  const StatusOr<daemon::OwnAddress> own = daemon::OwnAddress::Parse(input, 1);
+  if (!Accepted(own)) return false;
+  const Endpoint written{own->ip.ToString(), own->port};
+  const daemon::OwnAddress again = Must(daemon::OwnAddress::Parse(written.ToString(), 2));
+  Require(again.ip == own->ip && again.port == own->port, "an address is read as it is written");
+  return true;
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -157,6 +263,15 @@ std::vector<Parser> Parsers() {
       {"command-line",
        CheckCommandLine,
        {"-p\nlab\nvolume\ncreate\na\n--size=1G\n--label\nb=c\n-ojson\n--no-wait", "vm\nssh\na\n--\nls\n-l"}},
+      {"dispatch",
+       CheckDispatch,
+       {"admin\netcd\nadd\nbeta\n-q", "help\nvm\nlaunch", "--version", "vm\ncreate\na\n--no-tpm=yes"}},
+      {"completion",
+       CheckCompletion,
+       {"vo", "-p\nlab\nvm\nst", "vm\ncreate\n--firmware=u", "apply\n-f\n./", "vm\nlist\n--"}},
+      {"authority",
+       CheckAuthority,
+       {"  -----BEGIN CERTIFICATE-----\r\n  QUI=\r\n  -----END CERTIFICATE-----"}},
       {"flag-value",
        CheckFlagValue,
        {"vm\nmemory\n1.5G", "vm\nbootOrder\ncd", "vm\nstop-timeout\n2m", "project\nquota\nmemory=4G",
@@ -186,6 +301,10 @@ std::vector<Parser> Parsers() {
       {"daemon-settings",
        CheckDaemonSettings,
        {"text = 'a'\nis_on = true\ncount = 3\nsize = \"1G\"\nratio = 1.5\ntime = 90\nlist = [\"a\", 2]\n"}},
+      {"limits", CheckLimits, {"cores=16, ssd-bytes = 1.5G\nnetworks=-1"}},
+      {"named-folders", CheckNamedFolders, {"nas=/mnt/nas\nusb-1=/media/a=b"}},
+      {"ipv4-range", CheckIpv4Range, {"10.0.0.0/16"}},
+      {"own-address", CheckOwnAddress, {"192.0.2.11", "[2001:db8::1]:20181"}},
   };
 }
 
