@@ -46,16 +46,6 @@ std::vector<Task> ReadStats() {
   return tasks;
 }
 
-// Not through the C library, whose name services belong to the image and may not fit the agent's own.
-std::map<int64_t, std::string> ReadUserNames() {
-  std::map<int64_t, std::string> names;
-  for (const std::string& line : Split(ReadValue("/etc/passwd"), '\n')) {
-    const std::vector<std::string> fields = Split(line, ':');
-    if (fields.size() > 2) names.emplace(NumberAt(fields, 2), Printable(fields[0]));
-  }
-  return names;
-}
-
 void AddDetails(Task& task, const std::map<int64_t, std::string>& users, int64_t memory_bytes) {
   const Path folder = Path("/proc") / std::to_string(task.pid);
   auto status = ReadTable(folder / "status");
@@ -90,6 +80,15 @@ std::optional<Task> ReadStat(const Path& folder, int64_t pid) {
               .cpu_seconds = static_cast<double>(ticks) / static_cast<double>(sysconf(_SC_CLK_TCK))};
 }
 
+std::map<int64_t, std::string> ParseUserNames(const std::string& text) {
+  std::map<int64_t, std::string> names;
+  for (const std::string& line : Split(text, '\n')) {
+    const std::vector<std::string> fields = Split(line, ':');
+    if (fields.size() > 2) names.emplace(NumberAt(fields, 2), Printable(fields[0]));
+  }
+  return names;
+}
+
 std::vector<Task> ReadTasks() {
   const auto start = std::chrono::steady_clock::now();
   std::map<int64_t, double> earlier;
@@ -98,7 +97,7 @@ std::vector<Task> ReadTasks() {
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
   std::vector<Task> tasks = ReadStats();
 
-  const std::map<int64_t, std::string> users = ReadUserNames();
+  const std::map<int64_t, std::string> users = ParseUserNames(ReadValue("/etc/passwd"));
   const int64_t memory_bytes =
       std::max<int64_t>(1, NumberAt(ReadTable("/proc/meminfo")["MemTotal"], 1) * kKiB);
   for (Task& task : tasks) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,10 @@ struct Task {
 
 // What the file `stat` in a folder of /proc tells. Nothing if the task has ended meanwhile.
 std::optional<Task> ReadStat(const Path& folder, int64_t pid);
+
+// The names in /etc/passwd, by uid. Not through the C library, whose name services belong to the image and
+// may not fit the agent's own.
+std::map<int64_t, std::string> ParseUserNames(const std::string& text);
 
 // Takes a quarter of a second, over which it measures the use of the processors.
 std::vector<Task> ReadTasks();

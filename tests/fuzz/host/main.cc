@@ -197,6 +197,12 @@ bool CheckCgroups(const std::string& input) {
   return layout.limits_both();
 }
 
+bool CheckUserNames(const std::string& input) {
+  const std::map<int64_t, std::string> names = guest::ParseUserNames(input);
+  for (const auto& [uid, name] : names) Require(Printable(name) == name, "a user's name is printable");
+  return !names.empty();
+}
+
 bool CheckBootTable(const std::string& input) {
   const std::vector<std::string> parts = Parts(input, 3);
   ScratchFile("sys/firmware/ibft/initiator/initiator-name", parts[0]);
@@ -262,6 +268,7 @@ std::vector<Parser> Parsers() {
       {"cgroups",
        CheckCgroups,
        {"cpu io memory\nmemory\n0::/\n", "\n\n4:memory:/box\n2:cpu,cpuacct:/hidden\n"}},
+      {"user-names", CheckUserNames, {"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534::/:\n"}},
       {"boot-table", CheckBootTable, {fmt::format("{}:n:ab\n192.0.2.1\n01a000000", agent::kIqnPrefix)}},
       {"action-scope", CheckActionScope, {"2:3\n192.0.2.1 192.0.2.2", "0"}},
   };
