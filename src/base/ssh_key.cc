@@ -67,6 +67,15 @@ std::vector<std::string> UnfoldKeyBlocks(const std::vector<std::string>& lines) 
   return unfolded;
 }
 
+// Judges the text with its spaces as they would be stored, since a stored key is parsed again at each update.
+// The dashes tell armour from a comment.
+bool HoldsPrivateKey(std::string_view text) {
+  const std::string spaced = Join(Words(ReplaceAll(text, "\xC2\xA0", " ")), " ");
+  return spaced.find("PRIVATE KEY----") != std::string::npos ||
+         spaced.find("PRIVATE KEY ----") != std::string::npos ||
+         spaced.find("PuTTY-User-Key-File") != std::string::npos;
+}
+
 StatusOr<std::string> ParseKeyLine(std::string_view line) {
   std::vector<std::string> words = Words(ReplaceAll(line, "\xC2\xA0", " "));
   if (words.empty() || FindSshKeyType(words[0]) == nullptr) {
@@ -84,15 +93,15 @@ StatusOr<std::string> ParseKeyLine(std::string_view line) {
 
 StatusOr<std::vector<std::string>> ParseSshPublicKeys(std::string_view text) {
   ASSIGN_OR_RETURN(const std::string decoded, Annotate(DecodeText(text), "the SSH key"));
-  if (decoded.find("PRIVATE KEY") != std::string::npos ||
-      decoded.find("PuTTY-User-Key-File") != std::string::npos) {
+  const std::string plain = ReplaceAll(decoded, "\xEF\xBB\xBF", "");
+  if (HoldsPrivateKey(plain)) {
     return InvalidArgument(
         "this is a private key, which must stay with you and was not stored; give the public key, from the "
         "file that ends in .pub");
   }
   std::vector<std::string> keys;
   int number = 0;
-  for (const std::string& line : UnfoldKeyBlocks(Split(ReplaceAll(decoded, "\xEF\xBB\xBF", ""), '\n'))) {
+  for (const std::string& line : UnfoldKeyBlocks(Split(plain, '\n'))) {
     ++number;
     StatusOr<std::string> key = ParseKeyLine(line);
     if (!key.ok()) return InvalidArgument("key {} {}", number, MessageOf(key.status()));

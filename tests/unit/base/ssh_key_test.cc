@@ -35,6 +35,14 @@ TEST(SshKeys, APrivateKeyIsRefusedAndNotRepeated) {
   EXPECT_THAT(MessageOf(status), ::testing::Not(::testing::HasSubstr("c2VjcmV0")));
 }
 
+TEST(SshKeys, WhatWasAcceptedIsAcceptedAgain) {
+  const std::string bare = "ssh-ed25519 " + KeyData('a');
+  for (const char* comment : {" PRIVATE\tKEY", " PRIVATE KEY"}) {
+    EXPECT_THAT(Must(ParseSshPublicKeys(bare + comment)), ElementsAre(bare + " PRIVATE KEY"));
+  }
+  EXPECT_ERROR(ParseSshPublicKeys(bare + " -----BEGIN PRIVATE\tKEY-----"), kInvalidArgument, "private key");
+}
+
 TEST(SshKeys, DamageIsNamed) {
   EXPECT_ERROR(ParseSshPublicKeys("ssh-ed25519 " + KeyData('a').substr(0, 48)), kInvalidArgument,
                "cut short");
