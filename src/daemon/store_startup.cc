@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/master_key.h"
 #include "cloud/core/layout.h"
 #include "daemon/managed_etcd.h"
 #include "drivers/etcd/local_member.h"
@@ -59,7 +60,8 @@ StatusOr<StartedStore> StartStore(const Path& folder, const StoreChoice& choice,
         "/NAME "
         "for a cloud of its own");
   }
-  ASSIGN_OR_RETURN(core::Sealer sealer, core::Sealer::Open(key_file, !format));
+  ASSIGN_OR_RETURN(const std::string master_key, ReadMasterKey(key_file, !format));
+  core::Sealer sealer(master_key);
   StartedStore started{std::move(store), std::move(sealer), std::move(move_failure)};
   if (started.etcd() == nullptr) {
     started.store = store::WithReserve(std::move(started.store), reserve, CreatesResource);

@@ -8,7 +8,6 @@
 namespace tutti::core {
 namespace {
 
-constexpr size_t kMasterKeyBytes = 32;
 constexpr size_t kNonceBytes = crypto_aead_xchacha20poly1305_ietf_NPUBBYTES;
 constexpr size_t kTagBytes = crypto_aead_xchacha20poly1305_ietf_ABYTES;
 
@@ -26,28 +25,6 @@ std::string KeyedHash(std::string_view key, std::string_view text) {
 }
 
 }  // namespace
-
-StatusOr<Sealer> Sealer::Open(const Path& key_file, bool create) {
-  if (!PathExists(key_file)) {
-    if (!create) {
-      return FailedPrecondition(
-          "{} is missing, and the stored secrets cannot be read without it; restore it from a backup",
-          key_file.native());
-    }
-    RETURN_IF_ERROR(WriteFileAtomically(key_file, HexEncode(RandomBytes(kMasterKeyBytes)) + "\n"));
-  }
-  using std::filesystem::perms;
-  std::error_code ignored;
-  if ((std::filesystem::status(key_file, ignored).permissions() & (perms::group_all | perms::others_all)) !=
-      perms::none) {
-    return FailedPrecondition("other users can read {0}; run `chmod 600 {0}`", key_file.native());
-  }
-  ASSIGN_OR_RETURN(const std::string text, ReadFile(key_file));
-  const std::optional<std::string> key = HexDecode(Trim(text));
-  if (!key || key->size() != kMasterKeyBytes)
-    return DataLoss("{} is damaged; restore it from a backup", key_file.native());
-  return Sealer(*key);
-}
 
 Sealer::Sealer(std::string_view master_key)
     : sealing_key_(KeyedHash(master_key, "seal")), signing_key_(KeyedHash(master_key, "sign")) {}

@@ -10,8 +10,6 @@ namespace tutti::core {
 // Protects secrets at rest and signs links, with keys derived from one master key. Thread-safe.
 class Sealer {
  public:
-  // Reads the key file, which must be private to its owner; makes it if `create` and it is missing.
-  static StatusOr<Sealer> Open(const Path& key_file, bool create);
   explicit Sealer(std::string_view master_key);
 
   // `context` says where the value belongs, so that a sealed value cannot be moved to another place.

@@ -2,6 +2,7 @@
 
 #include "archive/reader.h"
 #include "base/log.h"
+#include "base/master_key.h"
 #include "base/stamp.h"
 #include "base/strings.h"
 #include "daemon/restore/former_store.h"
@@ -45,7 +46,8 @@ StatusOr<std::unique_ptr<core::Cloud>> OpenUnpacked(const archive::Manifest& man
   if (!PathExists(files / "secret.key") || !PathExists(files / "host-name")) {
     return archive::Damaged("secret.key or host-name is missing");
   }
-  ASSIGN_OR_RETURN(core::Sealer sealer, core::Sealer::Open(files / "secret.key", /*create=*/false));
+  ASSIGN_OR_RETURN(const std::string master_key, ReadMasterKey(files / "secret.key", /*create=*/false));
+  core::Sealer sealer(master_key);
   ASSIGN_OR_RETURN(const std::string host, ReadFile(files / "host-name"));
   ASSIGN_OR_RETURN(auto cloud, core::Cloud::Open(store, clock, std::move(sealer), {std::string(Trim(host))}));
   if (cloud->id() != manifest.state().cloud_id())

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include "base/master_key.h"
 #include "cloud/core/audit.h"
 #include "cloud/core/fixture.h"
 #include "cloud/core/projects.h"
@@ -209,13 +210,13 @@ TEST_F(Engine, ALinkIsGoodForOnePurposeUntilItExpires) {
 
 TEST_F(Engine, TheKeyFileIsPrivate) {
   const Path file = folder() / "secret.key";
-  EXPECT_ERROR(core::Sealer::Open(file, false), kFailedPrecondition, "missing");
-  const std::string sealed = Must(core::Sealer::Open(file, true)).Seal("secret", "here");
-  EXPECT_EQ(Must(Must(core::Sealer::Open(file, false)).Unseal(sealed, "here")), "secret");
-  EXPECT_FALSE(Must(core::Sealer::Open(file, false)).Unseal(sealed, "elsewhere").ok());
+  EXPECT_ERROR(ReadMasterKey(file, false), kFailedPrecondition, "missing");
+  const std::string sealed = core::Sealer(Must(ReadMasterKey(file, true))).Seal("secret", "here");
+  EXPECT_EQ(Must(core::Sealer(Must(ReadMasterKey(file, false))).Unseal(sealed, "here")), "secret");
+  EXPECT_FALSE(core::Sealer(Must(ReadMasterKey(file, false))).Unseal(sealed, "elsewhere").ok());
   EXPECT_EQ(std::filesystem::status(file).permissions(), std::filesystem::perms(0600));
   std::filesystem::permissions(file, std::filesystem::perms(0644));
-  EXPECT_ERROR(core::Sealer::Open(file, false), kFailedPrecondition, "chmod 600");
+  EXPECT_ERROR(ReadMasterKey(file, false), kFailedPrecondition, "chmod 600");
 }
 
 }  // namespace
