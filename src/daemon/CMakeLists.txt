@@ -1,4 +1,3 @@
-tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_cluster
   api_hcc_agent
@@ -45,7 +44,6 @@ tutti_library(daemon
   reconcile_storage
   store_etcd
   store_sqlite
-  PkgConfig::toml
 )
 tutti_program(tuttid daemon)
 # The daemon runs the tutti-blockd that lies beside it.

@@ -30,13 +30,11 @@ Status CheckClusterPolicy(const kube::Policy& policy) {
 }
 
 Status AddClusterFabric(const std::string& setting, kube::Policy& policy) {
-  const size_t equals = setting.find('=');
-  if (equals == std::string::npos) return InvalidArgument("give NAME=FILE");
-  const std::string name = ToLower(setting.substr(0, equals));
-  RETURN_IF_ERROR(core::CheckName(name, "the name"));
+  ASSIGN_OR_RETURN(const auto named, ParseNamedFile(setting));
+  const auto& [name, file] = named;
   if (name == kube::kBridgeFabric || policy.fabrics.contains(name))
     return InvalidArgument("there is a fabric {} already; choose another name", name);
-  ASSIGN_OR_RETURN(const std::string manifest, ReadFile(setting.substr(equals + 1)));
+  ASSIGN_OR_RETURN(const std::string manifest, ReadFile(file));
   ASSIGN_OR_RETURN(policy.fabrics[name], kube::PackManifest(manifest));
   return OkStatus();
 }

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "cloud/hosts/fleet.h"
 #include "cloud/hosts/peers.h"
-#include "daemon/flags.h"
+#include "daemon/settings/flags.h"
 #include "reconcile/framework/runner.h"
 
 namespace tutti::daemon {

@@ -2,7 +2,7 @@
 // store.db.
 #pragma once
 
-#include "daemon/flags.h"
+#include "daemon/settings/flags.h"
 #include "store/etcd/settings.h"
 #include "store/store.h"
 

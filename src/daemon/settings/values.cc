@@ -36,6 +36,14 @@ StatusOr<std::map<std::string, Path>> ParseNamedFolders(const std::vector<std::s
   return folders;
 }
 
+StatusOr<std::pair<std::string, Path>> ParseNamedFile(const std::string& setting) {
+  const size_t equals = setting.find('=');
+  if (equals == std::string::npos) return InvalidArgument("give NAME=FILE");
+  const std::string name = ToLower(setting.substr(0, equals));
+  RETURN_IF_ERROR(core::CheckName(name, "the name"));
+  return std::pair(name, Path(setting.substr(equals + 1)));
+}
+
 StatusOr<Cidr> ParseIpv4Range(std::string_view text, int shortest, int longest) {
   ASSIGN_OR_RETURN(const Cidr range, Cidr::Parse(text));
   if (range.first().is_v4() && shortest <= range.prefix() && range.prefix() <= longest) return range;

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/address.h"
@@ -17,6 +18,9 @@ StatusOr<std::map<std::string, int64_t>> ParseLimits(const std::vector<std::stri
 
 // NAME=FOLDER, each name once and each folder absolute.
 StatusOr<std::map<std::string, Path>> ParseNamedFolders(const std::vector<std::string>& settings);
+
+// NAME=FILE, with the name in lower case.
+StatusOr<std::pair<std::string, Path>> ParseNamedFile(const std::string& setting);
 
 // With a prefix from /`shortest` to /`longest`.
 StatusOr<Cidr> ParseIpv4Range(std::string_view text, int shortest, int longest);

@@ -17,7 +17,7 @@
 #include "cli/schema/parse_value.h"
 #include "cli/schema/render.h"
 #include "cli/text/delimited.h"
-#include "daemon/flags.h"
+#include "daemon/settings/flags.h"
 #include "daemon/settings/values.h"
 #include "parsers/parsers.h"
 
@@ -237,6 +237,13 @@ bool CheckNamedFolders(const std::string& input) {
   return true;
 }
 
+bool CheckNamedFile(const std::string& input) {
+  const auto named = daemon::ParseNamedFile(input);
+  if (!Accepted(named)) return false;
+  Require(ToLower(input) == named->first + "=" + ToLower(named->second.native()), "nothing is dropped");
+  return true;
+}
+
 bool CheckIpv4Range(const std::string& input) {
   const StatusOr<Cidr> range = daemon::ParseIpv4Range(input, 8, 30);
   if (!Accepted(range)) return false;
@@ -303,6 +310,7 @@ std::vector<Parser> Parsers() {
        {"text = 'a'\nis_on = true\ncount = 3\nsize = \"1G\"\nratio = 1.5\ntime = 90\nlist = [\"a\", 2]\n"}},
       {"limits", CheckLimits, {"cores=16, ssd-bytes = 1.5G\nnetworks=-1"}},
       {"named-folders", CheckNamedFolders, {"nas=/mnt/nas\nusb-1=/media/a=b"}},
+      {"named-file", CheckNamedFile, {"Flannel=/etc/tutti/flannel.yaml"}},
       {"ipv4-range", CheckIpv4Range, {"10.0.0.0/16"}},
       {"own-address", CheckOwnAddress, {"192.0.2.11", "[2001:db8::1]:20181"}},
   };

@@ -1,4 +1,4 @@
-#include "daemon/flags.h"
+#include "daemon/settings/flags.h"
 
 #include <toml++/toml.h>
 
@@ -47,12 +47,13 @@ StatusOr<FlagValues> ReadConfigFile(const Path& path) {
   try {
     table = toml::parse(text);
   } catch (const toml::parse_error& error) {
-    return InvalidArgument("line {}: {}", error.source().begin.line, error.description());
+    return InvalidArgument("line {}: {}", error.source().begin.line, Printable(error.description()));
   }
   FlagValues values;
   for (const auto& [key, node] : table) {
     const auto [entry, first] = values.try_emplace(ReplaceAll(key.str(), "_", "-"));
-    if (!first) return InvalidArgument("line {}: {} is set twice", node.source().begin.line, entry->first);
+    if (!first)
+      return InvalidArgument("line {}: {} is set twice", node.source().begin.line, Printable(entry->first));
     const toml::array* const array = node.as_array();
     for (size_t index = 0; index < (array != nullptr ? array->size() : 1); ++index) {
       ASSIGN_OR_RETURN(entry->second.emplace_back(), ScalarText(array != nullptr ? (*array)[index] : node));
