@@ -113,7 +113,8 @@ Status Runner::Start() {
   Scheduler& scheduler = *state_->scheduler;
   scheduler.Start();
   state_->subscription = state_->cloud.changes().Subscribe(std::bind_front(&State::Notice, state_.get()));
-  return ForEachRecord(state_->cloud.store(),
+  core::Reader reader(state_->cloud, core::Caller::System());
+  return ForEachRecord(reader,
                        [&](const core::Key& key, const std::string& /*stored*/) { scheduler.Wake(key); });
 }
 

@@ -56,19 +56,14 @@ Status AuditUsage(core::Reader& reader, std::map<std::string, core::Footprint> s
 
 }  // namespace
 
-Status ForEachRecord(store::Store& store,
+Status ForEachRecord(core::Reader& reader,
                      const std::function<void(const core::Key&, const std::string&)>& visit) {
-  store::Range range = store::Range::Prefix(core::layout::kResources);
-  range.limit = 512;
-  while (true) {
-    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, store.Scan(range));
-    for (const store::Entry& entry : entries) {
-      if (const auto key = core::Key::FromPath(entry.key.substr(core::layout::kResources.size())))
-        visit(*key, entry.value);
-    }
-    if (entries.size() < range.limit) return OkStatus();
-    range.begin = entries.back().key + '\0';
-  }
+  const auto visit_entry = [&](const store::Entry& entry) {
+    if (const auto key = core::Key::FromPath(entry.key.substr(core::layout::kResources.size())))
+      visit(*key, entry.value);
+    return true;
+  };
+  return reader.ScanInPages(store::Range::Prefix(core::layout::kResources), 512, visit_entry);
 }
 
 Status AuditStore(core::Reader& reader, core::Findings& findings) {
@@ -77,7 +72,7 @@ Status AuditStore(core::Reader& reader, core::Findings& findings) {
   ASSIGN_OR_RETURN(const std::vector<v1::Host> all_hosts, hosts::All(reader));
   std::set<std::string> known_hosts = {reader.cloud().host_name()};
   for (const v1::Host& host : all_hosts) known_hosts.insert(host.metadata().name());
-  RETURN_IF_ERROR(ForEachRecord(reader.cloud().store(), [&](const core::Key& key, const std::string& stored) {
+  RETURN_IF_ERROR(ForEachRecord(reader, [&](const core::Key& key, const std::string& stored) {
     const core::Kind* const kind = reader.cloud().kinds().Find(key.kind);
     if (kind == nullptr)
       return findings.Problem(key.ToString(), "this release does not know its kind", "upgrade Tutti");

@@ -6,7 +6,7 @@
 namespace tutti::reconcile {
 
 // Visits every stored record, a page at a time.
-Status ForEachRecord(store::Store& store,
+Status ForEachRecord(core::Reader& reader,
                      const std::function<void(const core::Key&, const std::string& stored)>& visit);
 
 // The checks that hold for every kind: records are readable, no operation is past its deadline, every
