@@ -66,9 +66,10 @@ void BmcLines::AwaitAction(const v1::Node& node, NodeCallback done) {
 void BmcLines::WakeOrForget(const v1::Node& node) {
   const StatusOr<v1::Node> present =
       core::Reader(cloud_, core::Caller::System()).Get<v1::Node>(core::KeyOf(node));
-  const bool alive =
-      present.ok() && !core::IsDeleting(*present) && present->metadata().uid() == node.metadata().uid();
-  alive ? wake_(core::KeyOf(node)) : Forget(node);
+  const bool gone = present.ok()
+                        ? core::IsDeleting(*present) || present->metadata().uid() != node.metadata().uid()
+                        : absl::IsNotFound(present.status());
+  gone ? Forget(node) : wake_(core::KeyOf(node));
 }
 
 Status BmcLines::Start(core::Reader& reader, const v1::Node& node, Purpose purpose, const Errand& errand) {
