@@ -21,6 +21,7 @@ bool ConsumePrefix(std::string_view& text, std::string_view prefix) {
 StatusOr<DaemonAddress> DaemonAddress::Parse(std::string_view endpoint) {
   std::string_view rest = Trim(endpoint);
   if (ConsumePrefix(rest, "unix://") || ConsumePrefix(rest, "unix:") || rest.starts_with('/')) {
+    while (rest.starts_with("//")) rest.remove_prefix(1);  // Or it would be read back as unix://.
     std::error_code error;
     const Path path = std::filesystem::absolute(rest, error);
     if (error) return InvalidArgument("the endpoint {} lacks the path of a socket", Quote(endpoint));
@@ -32,7 +33,8 @@ StatusOr<DaemonAddress> DaemonAddress::Parse(std::string_view endpoint) {
   std::string place = ToLower(rest);
   if (place.find(':') == std::string::npos || place.ends_with(']')) place += kDefaultPortSuffix;
   const StatusOr<Endpoint> parsed = Endpoint::Parse(place);
-  if (!parsed.ok() || place.find_first_of("/@ ") != std::string::npos) {
+  if (!parsed.ok() || place.find_first_of("/@ ") != std::string::npos || Printable(place) != place ||
+      parsed->host == "unix") {
     return InvalidArgument("the endpoint is neither unix:PATH nor HOST:PORT");
   }
   if (plaintext && !IsLoopbackHost(parsed->host)) {

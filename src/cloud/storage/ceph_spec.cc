@@ -84,7 +84,7 @@ Status NormaliseCephSpec(v1::PoolSpec& spec) {
     text = Endpoint{monitor.address, static_cast<uint16_t>(monitor.port)}.ToString();
   }
   constexpr std::string_view kClient = "client.";
-  if (spec.ceph_user().starts_with(kClient)) spec.mutable_ceph_user()->erase(0, kClient.size());
+  while (spec.ceph_user().starts_with(kClient)) spec.mutable_ceph_user()->erase(0, kClient.size());
   RETURN_IF_ERROR(CheckCephName(spec.ceph_pool(), "ceph_pool"));
   RETURN_IF_ERROR(CheckCephName(spec.ceph_user(), "ceph_user"));
   return NormaliseCephKey(spec);

@@ -79,6 +79,7 @@ class Conversation {
       if (error == SSL_ERROR_WANT_WRITE) waiting.events = POLLOUT;
       poll(&waiting, 1, kCancelCheckMilliseconds);
     }
+    if (cancel_.cancelled()) return Unavailable("the call was cancelled");
     return Unavailable("it took longer than {}", FormatDuration(kLongestExchange));
   }
 
