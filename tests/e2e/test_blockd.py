@@ -6,11 +6,11 @@ import os
 import struct
 
 import pytest
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from grpc import StatusCode
 
 from harness import BIN, nbd, run
 from harness.blockd import MIB, assert_problem, fio, is_closed, nbd_uri, null, receive
+from harness.ciphers import decrypt
 from harness.nbd import Nbd
 
 KEY = bytes(range(64))
@@ -48,20 +48,6 @@ def test_qemu_img_copies_an_image_with_holes_in_and_out(blockd):
     assert blockd.state().exports["secret"].counters.write_zeroes.bytes >= 10 * MIB
     info = json.loads(run("qemu-img", "info", "--output=json", nbd_uri(path)).stdout)
     assert info["virtual-size"] == 16 * MIB
-
-
-def decrypt(mode, key, number, block):
-    iv = number.to_bytes(16, "little")
-    if len(key) != 48:
-        return Cipher(algorithms.AES(key), getattr(modes, mode)(iv)).decryptor().update(block)
-    # OpenSSL has no XTS with 192-bit keys, so this is IEEE 1619 by the letter.
-    mask = int.from_bytes(Cipher(algorithms.AES(key[24:]), modes.ECB()).encryptor().update(iv), "little")
-    aes, plain = Cipher(algorithms.AES(key[:24]), modes.ECB()).decryptor(), b""
-    for at in range(0, len(block), 16):
-        masked = (int.from_bytes(block[at:at + 16], "little") ^ mask).to_bytes(16, "little")
-        plain += (int.from_bytes(aes.update(masked), "little") ^ mask).to_bytes(16, "little")
-        mask = mask << 1 ^ (1 << 128 | 0x87) * (mask >> 127)
-    return plain
 
 
 @pytest.mark.parametrize("block_size", [512, 4096, 65536])

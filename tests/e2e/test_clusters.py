@@ -59,7 +59,7 @@ def test_a_cluster_runs_degrades_shrinks_and_leaves_nothing(cloud, tmp_path):
         bob.headers["tutti-project"] = "ada"
         assert await_status(bob, "shop", "RUNNING").kubeconfig == ""
         key = (tmp_path / "ca.key").read_text().splitlines()[1].encode()
-        assert not any(key in file.read_bytes() for file in cloud.data_dir.glob("store.db*"))
+        assert key not in cloud.stored_bytes()
 
         server.ready["worker-2"] = False
         await_status(ada, "shop", "DEGRADED")
@@ -170,6 +170,4 @@ def test_the_daemon_may_die_at_a_step(cloud, step):
     (["--cluster-fabric", "mesh=/nowhere.yaml"], "/nowhere.yaml"),
 ])
 def test_bad_settings_stop_the_daemon(start_daemon, flags, words):
-    daemon = start_daemon(*flags, start=False)
-    daemon.spawn()
-    assert daemon.wait_exit() != 0 and words in daemon.log()
+    assert words in start_daemon(*flags, start=False).refusal_to_start()

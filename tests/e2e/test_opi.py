@@ -9,11 +9,11 @@ import pytest
 
 from harness import refused, run, wait_until
 from harness.blockd import fio, nbd_uri
+from harness.ciphers import decrypt
 from harness.nbd import FLUSH, TRIM, Nbd
 from harness.opi import Opi, blockd_pids, sparse_file
 from harness.rest import Rest
 from harness.tenants import enrol
-from test_blockd import decrypt
 
 MIB = 1 << 20
 KEY = bytes(range(64))

@@ -15,7 +15,6 @@ from harness.nvme_tcp import (CONTROLLER_DATA, ENABLE, HOST_NQN, SUBSYSTEM_NQN, 
 from harness.opi import Opi, blockd_pids, sparse_file
 from harness.plug import Plug, network_folder
 from harness.wire import Box
-from test_listeners import failure_to_start
 
 MAC, NODE, ROUTER = "52:54:00:bb:00:01", "10.61.0.1", "10.61.0.254"
 TARGET = f"{ROUTER}:4420"
@@ -128,6 +127,6 @@ def test_the_target_follows_a_network_that_moves_and_lets_a_deleted_router_go(cl
 
 
 def test_a_port_that_routers_cannot_serve_is_refused(start_daemon):
-    assert "needs --provisioning-interface" in failure_to_start(start_daemon, *FLAGS)
-    assert "iSCSI" in failure_to_start(start_daemon, "--provisioning-interface", "br1",
-                                       "--nvme-tcp-listen", "provisioning:3260")
+    assert "needs --provisioning-interface" in start_daemon(*FLAGS, start=False).refusal_to_start()
+    assert "iSCSI" in start_daemon("--provisioning-interface", "br1", "--nvme-tcp-listen",
+                                   "provisioning:3260", start=False).refusal_to_start()
