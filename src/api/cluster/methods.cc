@@ -1,6 +1,7 @@
 #include "api/cluster/methods.h"
 
 #include "api/cluster/build_facts.h"
+#include "cloud/core/operations.h"
 #include "cloud/iam/accounts.h"
 #include "cloud/kube/clusters.h"
 #include "cluster_manager_api/cluster.pb.h"
@@ -42,7 +43,7 @@ const char* StatusWord(const v1::Cluster& cluster) {
   const v1::ClusterStatus& status = cluster.status();
   if (core::IsDeleting(cluster)) return "STOPPING";
   if (status.phase() == v1::FAILED) return "ERROR";
-  const bool changing = status.phase() != v1::READY && status.operation().verb() != "repair";
+  const bool changing = status.phase() != v1::READY && status.operation().verb() != core::kRepairVerb;
   if (changing) return "PROVISIONING";
   return status.health() == v1::Cluster::RUNNING ? "RUNNING" : "DEGRADED";
 }

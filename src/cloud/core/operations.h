@@ -8,6 +8,9 @@ namespace tutti::core {
 // With this annotation set to "external", a resource has an outside operator in place of a host.
 inline constexpr std::string_view kOperatorAnnotation = "tutti/operator";
 
+// Of the operation that the reconciler framework starts when a pass over a READY resource fails.
+inline constexpr char kRepairVerb[] = "repair";
+
 // Asks for the running operation to stop. See KindRules::cancel.
 StatusOr<Resource> CancelOperation(Transaction& txn, const Key& key);
 

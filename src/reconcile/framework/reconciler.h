@@ -10,6 +10,7 @@
 #include "base/cancel.h"
 #include "cloud/core/cloud.h"
 #include "cloud/core/findings.h"
+#include "cloud/core/operations.h"
 
 namespace tutti::reconcile {
 
@@ -33,12 +34,11 @@ struct Outcome {
   std::optional<Duration> again_in;
 };
 
-inline constexpr char kRepairVerb[] = "repair";
-
 // Whether an operation is under way that is not merely the framework's own repair.
 template <class R>
 bool IsRequested(const R& resource) {
-  return core::IsUnsteady(resource.status().phase()) && resource.status().operation().verb() != kRepairVerb;
+  return core::IsUnsteady(resource.status().phase()) &&
+         resource.status().operation().verb() != core::kRepairVerb;
 }
 
 // A rule's own refusal, as against a fault of the store, which passes.

@@ -78,7 +78,8 @@ class Visitor final : public Pass {
     }
     const StatusOr<Outcome> outcome = reconciler_->ReconcileAny(*this, resource_);
     // Giving up could undo parts of a resource that only waits for a neighbour's record to be restored.
-    const bool patient = absl::IsDataLoss(outcome.status()) && status_.operation().verb() == kRepairVerb;
+    const bool patient =
+        absl::IsDataLoss(outcome.status()) && status_.operation().verb() == core::kRepairVerb;
     if (!outcome.ok() && Overdue() && !patient) return Fail(OutOfTime(MessageOf(outcome.status())));
     RETURN_IF_ERROR(outcome);
     if (outcome->type == Outcome::Type::kFailed) return Fail(outcome->cause);
@@ -215,7 +216,7 @@ class Visitor final : public Pass {
                       if (resource.metadata().uid() != memory_.uid) return OkStatus();
                       const bool current = resource.metadata().generation() == memory_.generation;
                       if (current && status_.phase() == v1::READY && resource.status().phase() == v1::READY) {
-                        core::StartOperation(txn, resource, v1::UPDATING, {kRepairVerb});
+                        core::StartOperation(txn, resource, v1::UPDATING, {core::kRepairVerb});
                       }
                       records::CommonStatus status = resource.status();
                       for (const std::string& line : log_)
