@@ -153,8 +153,7 @@ class QemuMigrator final : public Migrator {
   GuestFolder FolderOf(const std::string& id) const { return GuestFolder(root_ / id); }
 
   StatusOr<Qmp> Connect(const std::string& id) const {
-    ASSIGN_OR_RETURN(Fd connection, ConnectUnix(FolderOf(id).monitor_socket()));
-    return Qmp::Negotiate(std::move(connection), kMigrationCommandTimeout);
+    return ConnectQmp(FolderOf(id).monitor_socket(), kMigrationCommandTimeout);
   }
 
   const Path root_;

@@ -9,6 +9,7 @@
 #include "base/crypto.h"
 #include "base/strings.h"
 #include "base/units.h"
+#include "base/unix_socket.h"
 
 namespace tutti::qemu {
 namespace {
@@ -81,6 +82,11 @@ StatusOr<std::string> Qmp::ReadLine(std::chrono::steady_clock::time_point deadli
   std::string line = received_.substr(0, end);
   received_.erase(0, end + 1);
   return line;
+}
+
+StatusOr<Qmp> ConnectQmp(const Path& socket, Duration timeout) {
+  ASSIGN_OR_RETURN(Fd connection, ConnectUnix(socket));
+  return Qmp::Negotiate(std::move(connection), timeout);
 }
 
 }  // namespace tutti::qemu

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/json.h"
 
 namespace tutti::qemu {
@@ -38,5 +39,8 @@ class Qmp {
   Duration timeout_;
   std::string received_;
 };
+
+// `timeout` is for each command.
+StatusOr<Qmp> ConnectQmp(const Path& socket, Duration timeout);
 
 }  // namespace tutti::qemu

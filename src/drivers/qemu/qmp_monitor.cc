@@ -2,7 +2,6 @@
 
 #include "base/socket_pair.h"
 #include "base/strings.h"
-#include "base/unix_socket.h"
 #include "drivers/qemu/devices.h"
 #include "drivers/qemu/front_end_monitor.h"
 #include "drivers/qemu/front_ends.h"
@@ -31,11 +30,6 @@ RunState RunStateOf(std::string_view status) {
 }
 
 Status UnlessNotFound(const Status& status) { return absl::IsNotFound(status) ? OkStatus() : status; }
-
-StatusOr<Qmp> ConnectQmp(const Path& socket, Duration timeout) {
-  ASSIGN_OR_RETURN(Fd connection, ConnectUnix(socket));
-  return Qmp::Negotiate(std::move(connection), timeout);
-}
 
 class QmpMonitor final : public Monitor {
  public:
