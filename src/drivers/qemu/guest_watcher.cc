@@ -17,6 +17,15 @@ constexpr size_t kLongestEvent = 4096;
 
 }  // namespace
 
+bool EventScanner::Wakes(std::string_view piece) {
+  partial_line_ += piece;
+  const bool wake = std::ranges::any_of(
+      kWakingWords, [&](std::string_view word) { return partial_line_.find(word) != std::string::npos; });
+  partial_line_.erase(0, partial_line_.rfind('\n') + 1);
+  if (partial_line_.size() > kLongestEvent) partial_line_.clear();
+  return wake;
+}
+
 std::shared_ptr<GuestWatcher> GuestWatcher::Start(EventLoop& loop, const Process& process, Fd events,
                                                   std::function<void()> on_change) {
   constexpr std::string_view kGreeting = "{\"execute\":\"qmp_capabilities\"}\n";
@@ -42,12 +51,7 @@ void GuestWatcher::ReadEvents() {
   std::array<char, kLongestEvent> buffer;
   const ssize_t count = recv(events_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) return;
-  if (count > 0) partial_line_.append(buffer.data(), count);
-  const bool wake = std::ranges::any_of(
-      kWakingWords, [&](std::string_view word) { return partial_line_.find(word) != std::string::npos; });
-  partial_line_.erase(0, partial_line_.rfind('\n') + 1);
-  if (partial_line_.size() > kLongestEvent) partial_line_.clear();
-  if (wake) Notify();
+  if (count > 0 && scanner_.Wakes({buffer.data(), static_cast<size_t>(count)})) Notify();
   AwaitEvents();
 }
 

@@ -5,11 +5,21 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 
 #include "base/event_loop.h"
 #include "base/process.h"
 
 namespace tutti::qemu {
+
+// Looks through what a monitor sends, in pieces of any size, for events that the reconciler must act on.
+class EventScanner {
+ public:
+  bool Wakes(std::string_view piece);
+
+ private:
+  std::string partial_line_;
+};
 
 class GuestWatcher : public std::enable_shared_from_this<GuestWatcher> {
  public:
@@ -30,8 +40,8 @@ class GuestWatcher : public std::enable_shared_from_this<GuestWatcher> {
 
   EventLoop& loop_;
   const Fd events_;
-  std::string partial_line_;  // Used on the loop only.
-  std::mutex mutex_;          // Guards on_change_, and is held while it runs.
+  EventScanner scanner_;  // Used on the loop only.
+  std::mutex mutex_;      // Guards on_change_, and is held while it runs.
   std::function<void()> on_change_;
 };
 

@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/files.h"
 #include "base/strings.h"
 
@@ -24,11 +22,19 @@ int UsableCores() {
 
 }  // namespace
 
+std::set<std::string> ParseCpuFlags(std::string_view cpuinfo) {
+  for (const std::string& line : Split(cpuinfo, '\n')) {
+    if (!line.starts_with("flags")) continue;
+    const std::vector<std::string> flags = Words(line.substr(line.find(':') + 1));
+    return {flags.begin(), flags.end()};
+  }
+  return {};
+}
+
 HostFacts HostFacts::OfThisHost() {
   HostFacts facts{.cores = UsableCores(), .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
-  facts.cpu_virtualizes =
-      std::ranges::any_of(Words(ReadFile("/proc/cpuinfo").value_or("")),
-                          [](const std::string& word) { return word == "vmx" || word == "svm"; });
+  const std::set<std::string> flags = ParseCpuFlags(ReadFile("/proc/cpuinfo").value_or(""));
+  facts.cpu_virtualizes = flags.contains("vmx") || flags.contains("svm");
   const StatusOr<Fd> kvm = OpenFile("/dev/kvm", O_RDWR);
   struct stat device {};
   if (kvm.ok() && fstat(kvm->get(), &device) == 0) {

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,9 @@
 #include "drivers/qemu/guest_config.h"
 
 namespace tutti::qemu {
+
+// Those of the first processor in the text of /proc/cpuinfo.
+std::set<std::string> ParseCpuFlags(std::string_view cpuinfo);
 
 struct HostFacts {
   int cores = 0;

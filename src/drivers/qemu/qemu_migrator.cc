@@ -9,6 +9,7 @@
 #include "drivers/qemu/departure.h"
 #include "drivers/qemu/devices.h"
 #include "drivers/qemu/guest_folder.h"
+#include "drivers/qemu/host_facts.h"
 #include "drivers/qemu/launcher.h"
 #include "drivers/qemu/migration_commands.h"
 #include "drivers/qemu/open_layers.h"
@@ -49,12 +50,7 @@ class QemuMigrator final : public Migrator {
   explicit QemuMigrator(Path root) : root_(std::move(root)) {}
 
   std::set<std::string> CpuFeatures() const override {
-    for (const std::string& line : Split(ReadFile("/proc/cpuinfo").value_or(""), '\n')) {
-      if (!line.starts_with("flags")) continue;
-      const std::vector<std::string> flags = Words(line.substr(line.find(':') + 1));
-      return {flags.begin(), flags.end()};
-    }
-    return {};
+    return ParseCpuFlags(ReadFile("/proc/cpuinfo").value_or(""));
   }
 
   StatusOr<GuestFiles> ReadFiles(const std::string& id) const override {

@@ -16,6 +16,8 @@
 #include "drivers/net/nft.h"
 #include "drivers/procfs/counters.h"
 #include "drivers/qemu/cgroups.h"
+#include "drivers/qemu/guest_watcher.h"
+#include "drivers/qemu/host_facts.h"
 #include "drivers/tls/rsa_oaep.h"
 #include "guest/actions.h"
 #include "guest/boot_facts.h"
@@ -232,6 +234,28 @@ bool CheckActionScope(const std::string& input) {
   return Accepted(peers);
 }
 
+// The input is the size of the pieces, and then what QEMU sends.
+bool CheckGuestEvents(const std::string& input) {
+  const std::vector<std::string> parts = Parts(input, 2);
+  const auto size = static_cast<size_t>(std::clamp<int64_t>(ParseInt(parts[0]).value_or(1), 1, 4096));
+  const std::string_view sent = parts[1];
+  qemu::EventScanner scanner;
+  bool woke = false;
+  for (size_t at = 0; at < sent.size(); at += size) woke |= scanner.Wakes(sent.substr(at, size));
+  // The start of a longer line may be dropped.
+  Require(sent.size() > 4096 || woke == qemu::EventScanner().Wakes(sent), "no cut hides or makes an event");
+  scanner.Wakes("\n");
+  Require(!scanner.Wakes("{\"event\": \"RTC_CHANGE\"}\n"), "a line that has ended wakes no more");
+  return woke;
+}
+
+bool CheckCpuFlags(const std::string& input) {
+  const std::set<std::string> flags = qemu::ParseCpuFlags(input);
+  Require(qemu::ParseCpuFlags("flags\t: " + Join(flags, " ")) == flags,
+          "flags are read as they were written");
+  return !flags.empty();
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -271,6 +295,10 @@ std::vector<Parser> Parsers() {
       {"user-names", CheckUserNames, {"root:x:0:0:root:/root:/bin/sh\nnobody:x:65534:65534::/:\n"}},
       {"boot-table", CheckBootTable, {fmt::format("{}:n:ab\n192.0.2.1\n01a000000", agent::kIqnPrefix)}},
       {"action-scope", CheckActionScope, {"2:3\n192.0.2.1 192.0.2.2", "0"}},
+      {"guest-events",
+       CheckGuestEvents,
+       {"3\n{\"event\": \"RESET\"}\r\n{\"event\": \"STOP\"}\r\n", "64\n{\"return\": {}}\r\n"}},
+      {"cpu-flags", CheckCpuFlags, {"processor\t: 0\nflags\t\t: fpu vmx\nvmx flags\t: ept\n"}},
   };
 }
 
