@@ -31,15 +31,6 @@ Flow::Direction ParseDirection(const Attributes& tuple) {
           ntohs(ReadAs<uint16_t>(ports[CTA_PROTO_DST_PORT]))};
 }
 
-Flow ParseFlow(const Attributes& entry) {
-  const Attributes original = entry.Nested(CTA_TUPLE_ORIG);
-  Flow flow{.original = ParseDirection(original), .reply = ParseDirection(entry.Nested(CTA_TUPLE_REPLY))};
-  const auto protocol = ReadAs<uint8_t>(original.Nested(CTA_TUPLE_PROTO)[CTA_PROTO_NUM]);
-  if (protocol == IPPROTO_TCP) flow.protocol = Protocol::kTcp;
-  if (protocol == IPPROTO_UDP) flow.protocol = Protocol::kUdp;
-  return flow;
-}
-
 bool Binds(const NatPlan& nat, const IpAddress& floating_ip, const IpAddress& target) {
   return std::ranges::any_of(nat.floating_ips, [&](const FloatingIpPlan& floating) {
     return floating.address == floating_ip && floating.target == target;
@@ -52,13 +43,6 @@ bool MayUse(const PortPlan& port, const IpAddress& address) {
          std::ranges::any_of(port.allowed_addresses,
                              [&](const Cidr& range) { return range.Contains(address); }) ||
          (address.is_v6() && std::ranges::equal(address.bytes().last(8), derived.bytes().last(8)));
-}
-
-bool Involves(const Attributes& entry, const PortPlan& port) {
-  const Attributes addresses = entry.Nested(CTA_TUPLE_ORIG).Nested(CTA_TUPLE_IP);
-  return std::ranges::any_of(
-      std::array{CTA_IP_V4_SRC, CTA_IP_V4_DST, CTA_IP_V6_SRC, CTA_IP_V6_DST},
-      [&](int end) { return !addresses[end].empty() && MayUse(port, IpAddress::FromBytes(addresses[end])); });
 }
 
 // The kernel does not tell a connection's windows, so the copy must not check them.
@@ -86,19 +70,35 @@ Status ImportFlow(Netlink& netlink, Bytes flow) {
 
 }  // namespace
 
+Flow ParseFlow(const Attributes& entry) {
+  const Attributes original = entry.Nested(CTA_TUPLE_ORIG);
+  Flow flow{.original = ParseDirection(original), .reply = ParseDirection(entry.Nested(CTA_TUPLE_REPLY))};
+  const auto protocol = ReadAs<uint8_t>(original.Nested(CTA_TUPLE_PROTO)[CTA_PROTO_NUM]);
+  if (protocol == IPPROTO_TCP) flow.protocol = Protocol::kTcp;
+  if (protocol == IPPROTO_UDP) flow.protocol = Protocol::kUdp;
+  return flow;
+}
+
+bool FlowInvolves(const Attributes& entry, const PortPlan& port) {
+  const Attributes addresses = entry.Nested(CTA_TUPLE_ORIG).Nested(CTA_TUPLE_IP);
+  return std::ranges::any_of(
+      std::array{CTA_IP_V4_SRC, CTA_IP_V4_DST, CTA_IP_V6_SRC, CTA_IP_V6_DST},
+      [&](int end) { return !addresses[end].empty() && MayUse(port, IpAddress::FromBytes(addresses[end])); });
+}
+
 StatusOr<std::vector<std::string>> ExportFlowsOf(const Namespace& where, const PortPlan& port) {
   ASSIGN_OR_RETURN(Netlink netlink, Netlink::Open(where, NETLINK_NETFILTER));
   std::vector<std::string> flows;
   NetlinkRequest dump = ConntrackRequest(IPCTNL_MSG_CT_GET, NLM_F_DUMP, AF_UNSPEC);
   RETURN_IF_ERROR(netlink.Call(dump, "listing tracked connections", {}, [&](Bytes reply) {
-    if (flows.size() < kMostExportedFlows && Involves(Attributes(reply.subspan(sizeof(nfgenmsg))), port))
+    if (flows.size() < kMostExportedFlows && FlowInvolves(AttributesAfter<nfgenmsg>(reply), port))
       flows.emplace_back(reply.begin(), reply.end());
   }));
   return flows;
 }
 
 StatusOr<FlowImport> PrepareFlowImport(Bytes flow) {
-  const Attributes entry(flow.subspan(std::min(flow.size(), sizeof(nfgenmsg))));
+  const Attributes entry = AttributesAfter<nfgenmsg>(flow);
   const auto is_tuple = [&](int type) { return !entry[type].empty() && entry[type].size() <= kLongestTuple; };
   if (!is_tuple(CTA_TUPLE_ORIG) || !is_tuple(CTA_TUPLE_REPLY))
     return InvalidArgument("a connection that another host sent is malformed");
@@ -126,7 +126,7 @@ Status ForgetFlows(const Namespace& where, const std::function<bool(const Flow&)
   std::vector<NetlinkRequest> deletions;
   NetlinkRequest dump = ConntrackRequest(IPCTNL_MSG_CT_GET, NLM_F_DUMP);
   RETURN_IF_ERROR(netlink.Call(dump, "listing tracked connections", {}, [&](Bytes reply) {
-    const Attributes entry(reply.subspan(sizeof(nfgenmsg)));
+    const Attributes entry = AttributesAfter<nfgenmsg>(reply);
     // Without a tuple, a deletion would mean every flow.
     if (entry[CTA_TUPLE_ORIG].empty() || !is_stale(ParseFlow(entry))) return;
     NetlinkRequest& deletion = deletions.emplace_back(ConntrackRequest(IPCTNL_MSG_CT_DELETE, 0));

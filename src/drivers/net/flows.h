@@ -25,6 +25,10 @@ struct Flow {
   Direction reply;                     // As the answer is expected, so after translation.
 };
 
+// These read one entry of the kernel's dump. The second takes IPv6 too.
+Flow ParseFlow(const Attributes& entry);
+bool FlowInvolves(const Attributes& entry, const PortPlan& port);
+
 Status ForgetFlows(const Namespace& where, const std::function<bool(const Flow&)>& is_stale);
 
 // See Driver.

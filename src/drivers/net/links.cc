@@ -14,18 +14,6 @@ namespace {
 constexpr int kCreateOnce = NLM_F_CREATE | NLM_F_EXCL;
 constexpr int kCreateOrReplace = NLM_F_CREATE | NLM_F_REPLACE;
 
-Link ParseLink(Bytes payload) {
-  const auto header = ReadAs<ifinfomsg>(payload);
-  const Attributes attributes(payload.subspan(sizeof(header)));
-  return {.index = header.ifi_index,
-          .name = attributes.Text(IFLA_IFNAME),
-          .kind = attributes.Nested(IFLA_LINKINFO).Text(IFLA_INFO_KIND),
-          .mtu = ReadAs<int>(attributes[IFLA_MTU]),
-          .master = ReadAs<int>(attributes[IFLA_MASTER]),
-          .up = (header.ifi_flags & IFF_UP) != 0,
-          .mac = ReadAs<MacAddress>(attributes[IFLA_ADDRESS])};
-}
-
 void DescribeVethEnd(NetlinkRequest& request, const VethEnd& end, int mtu) {
   request.Put(IFLA_IFNAME, end.name);
   request.PutU32(IFLA_MTU, mtu);
@@ -50,6 +38,46 @@ NetlinkRequest RouteRequest(int type, int flags, const Route& route) {
 }
 
 }  // namespace
+
+Link ParseLink(Bytes reply) {
+  const auto header = ReadAs<ifinfomsg>(reply);
+  const Attributes attributes = AttributesAfter<ifinfomsg>(reply);
+  return {.index = header.ifi_index,
+          .name = attributes.Text(IFLA_IFNAME),
+          .kind = attributes.Nested(IFLA_LINKINFO).Text(IFLA_INFO_KIND),
+          .mtu = ReadAs<int>(attributes[IFLA_MTU]),
+          .master = ReadAs<int>(attributes[IFLA_MASTER]),
+          .up = (header.ifi_flags & IFF_UP) != 0,
+          .mac = ReadAs<MacAddress>(attributes[IFLA_ADDRESS])};
+}
+
+std::optional<LinkAddress> ParseLinkAddress(Bytes reply) {
+  const auto header = ReadAs<ifaddrmsg>(reply);
+  if (header.ifa_family != AF_INET && header.ifa_family != AF_INET6) return std::nullopt;
+  const Attributes attributes = AttributesAfter<ifaddrmsg>(reply);
+  const Bytes own = attributes[IFA_LOCAL].empty() ? attributes[IFA_ADDRESS] : attributes[IFA_LOCAL];
+  return LinkAddress{static_cast<int>(header.ifa_index), IpAddress::FromBytes(own), header.ifa_prefixlen};
+}
+
+std::optional<Route> ParseIpv4Route(Bytes reply) {
+  const auto header = ReadAs<rtmsg>(reply);
+  if (header.rtm_table != RT_TABLE_MAIN || (header.rtm_flags & RTM_F_CLONED) != 0 || header.rtm_dst_len > 32)
+    return std::nullopt;
+  const Attributes attributes = AttributesAfter<rtmsg>(reply);
+  Route route{.link = ReadAs<int>(attributes[RTA_OIF])};
+  if (header.rtm_dst_len > 0)
+    route.destination = {IpAddress::FromBytes(attributes[RTA_DST]), header.rtm_dst_len};
+  if (!attributes[RTA_GATEWAY].empty()) route.gateway = IpAddress::FromBytes(attributes[RTA_GATEWAY]);
+  return route;
+}
+
+std::optional<TunnelRoute> ParseTunnelRoute(Bytes reply, int tunnel) {
+  const auto header = ReadAs<ndmsg>(reply);
+  if (header.ndm_ifindex != tunnel || (header.ndm_state & NUD_PERMANENT) == 0) return std::nullopt;
+  const Attributes attributes = AttributesAfter<ndmsg>(reply);
+  if (attributes[NDA_DST].empty()) return std::nullopt;
+  return TunnelRoute{ReadAs<MacAddress>(attributes[NDA_LLADDR]), IpAddress::FromBytes(attributes[NDA_DST])};
+}
 
 StatusOr<Links> Links::Open(const Namespace& where) {
   ASSIGN_OR_RETURN(Netlink netlink, Netlink::Open(where, NETLINK_ROUTE));
@@ -150,12 +178,7 @@ StatusOr<std::vector<LinkAddress>> Links::Addresses() {
   NetlinkRequest request(RTM_GETADDR, NLM_F_DUMP, ifaddrmsg{});
   std::vector<LinkAddress> addresses;
   RETURN_IF_ERROR(netlink_.Call(request, "listing addresses", {}, [&](Bytes reply) {
-    const auto header = ReadAs<ifaddrmsg>(reply);
-    if (header.ifa_family != AF_INET && header.ifa_family != AF_INET6) return;
-    const Attributes attributes(reply.subspan(sizeof(header)));
-    const Bytes own = attributes[IFA_LOCAL].empty() ? attributes[IFA_ADDRESS] : attributes[IFA_LOCAL];
-    addresses.push_back(
-        {static_cast<int>(header.ifa_index), IpAddress::FromBytes(own), header.ifa_prefixlen});
+    if (const auto address = ParseLinkAddress(reply)) addresses.push_back(*address);
   }));
   return addresses;
 }
@@ -175,13 +198,7 @@ StatusOr<std::vector<Route>> Links::Ipv4Routes() {
   NetlinkRequest request(RTM_GETROUTE, NLM_F_DUMP, rtmsg{.rtm_family = AF_INET});
   std::vector<Route> routes;
   RETURN_IF_ERROR(netlink_.Call(request, "listing routes", {}, [&](Bytes reply) {
-    const auto header = ReadAs<rtmsg>(reply);
-    if (header.rtm_table != RT_TABLE_MAIN || (header.rtm_flags & RTM_F_CLONED) != 0) return;
-    const Attributes attributes(reply.subspan(sizeof(header)));
-    Route& route = routes.emplace_back(Route{.link = ReadAs<int>(attributes[RTA_OIF])});
-    if (header.rtm_dst_len > 0)
-      route.destination = {IpAddress::FromBytes(attributes[RTA_DST]), header.rtm_dst_len};
-    if (!attributes[RTA_GATEWAY].empty()) route.gateway = IpAddress::FromBytes(attributes[RTA_GATEWAY]);
+    if (const auto route = ParseIpv4Route(reply)) routes.push_back(*route);
   }));
   return routes;
 }
@@ -205,11 +222,7 @@ StatusOr<std::vector<TunnelRoute>> Links::TunnelRoutes(const Link& tunnel) {
   NetlinkRequest request(RTM_GETNEIGH, NLM_F_DUMP, ndmsg{.ndm_family = AF_BRIDGE});
   std::vector<TunnelRoute> routes;
   RETURN_IF_ERROR(netlink_.Call(request, "listing the hosts of " + tunnel.name, {}, [&](Bytes reply) {
-    const auto header = ReadAs<ndmsg>(reply);
-    if (header.ndm_ifindex != tunnel.index || (header.ndm_state & NUD_PERMANENT) == 0) return;
-    const Attributes attributes(reply.subspan(sizeof(header)));
-    if (attributes[NDA_DST].empty()) return;
-    routes.push_back({ReadAs<MacAddress>(attributes[NDA_LLADDR]), IpAddress::FromBytes(attributes[NDA_DST])});
+    if (const auto route = ParseTunnelRoute(reply, tunnel.index)) routes.push_back(*route);
   }));
   return routes;
 }

@@ -56,6 +56,12 @@ struct TunnelRoute {
   bool operator==(const TunnelRoute&) const = default;
 };
 
+// These read one entry of the kernel's dumps, and give nothing for one that Links does not list.
+Link ParseLink(Bytes reply);
+std::optional<LinkAddress> ParseLinkAddress(Bytes reply);
+std::optional<Route> ParseIpv4Route(Bytes reply);
+std::optional<TunnelRoute> ParseTunnelRoute(Bytes reply, int tunnel);
+
 class Links {
  public:
   static StatusOr<Links> Open(const Namespace& where);

@@ -1,6 +1,7 @@
 // Requests to the kernel over netlink, as a thin layer on libmnl.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -41,6 +42,12 @@ class Attributes {
  private:
   std::map<int, Bytes> by_type_;
 };
+
+// Those that follow the fixed part of a reply. One that is too short has none.
+template <class Header>
+Attributes AttributesAfter(Bytes reply) {
+  return Attributes(reply.subspan(std::min(reply.size(), sizeof(Header))));
+}
 
 class NetlinkRequest {
  public:

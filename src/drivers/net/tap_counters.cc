@@ -23,7 +23,7 @@ StatusOr<std::optional<TapCounters>> ReadTapCounters(const Settings& settings, i
     struct Leading {
       uint64_t rx_packets, tx_packets, rx_bytes, tx_bytes;
     };
-    const auto tap = ReadAs<Leading>(Attributes(reply.subspan(sizeof(ifinfomsg)))[IFLA_STATS64]);
+    const auto tap = ReadAs<Leading>(AttributesAfter<ifinfomsg>(reply)[IFLA_STATS64]);
     // What the tap sends, the guest receives.
     counters = {tap.tx_bytes, tap.rx_bytes, tap.tx_packets, tap.rx_packets};
   }));

@@ -1,5 +1,8 @@
 // The parsers of what the kernel and the host's programs say, of the drivers' settings, and of tutti-guest.
+#include <linux/neighbour.h>
+#include <linux/netfilter/nfnetlink.h>
 #include <linux/netlink.h>
+#include <linux/rtnetlink.h>
 #include <openssl/evp.h>
 
 #include <algorithm>
@@ -12,6 +15,7 @@
 #include "drivers/net/host.h"
 #include "drivers/net/host_checks.h"
 #include "drivers/net/layout.h"
+#include "drivers/net/links.h"
 #include "drivers/net/netlink.h"
 #include "drivers/net/nft.h"
 #include "drivers/procfs/counters.h"
@@ -256,10 +260,64 @@ bool CheckCpuFlags(const std::string& input) {
   return !flags.empty();
 }
 
+// One entry of a dump: its fixed part, and attributes that all have this value.
+template <class Header>
+std::string DumpEntry(const Header& header, std::initializer_list<int> types, const std::string& value) {
+  const std::vector<uint8_t> bytes(value.begin(), value.end());
+  net::NetlinkRequest request(0, 0, header);
+  for (const int type : types) request.Put(type, net::Bytes(bytes));
+  const nlmsghdr* const message = request.message();
+  return std::string(reinterpret_cast<const char*>(message), message->nlmsg_len).substr(sizeof(nlmsghdr));
+}
+
+bool CheckDumpedLink(const std::string& input) {
+  const std::vector<uint8_t> reply(input.begin(), input.end());
+  const net::Link link = net::ParseLink(reply);
+  for (const std::string& text : {link.name, link.kind})
+    Require(input.find(text) != std::string::npos && text.find('\0') == std::string::npos,
+            "a name is in its entry");
+  return !link.name.empty();
+}
+
+bool CheckDumpedAddress(const std::string& input) {
+  const std::vector<uint8_t> reply(input.begin(), input.end());
+  const std::optional<net::LinkAddress> own = net::ParseLinkAddress(reply);
+  Require(!own || reply.size() >= sizeof(ifaddrmsg), "an entry that is cut short is no address");
+  return own.has_value();
+}
+
+bool CheckDumpedRoute(const std::string& input) {
+  const std::vector<uint8_t> reply(input.begin(), input.end());
+  const std::optional<net::Route> route = net::ParseIpv4Route(reply);
+  if (!route) return false;
+  Require(route->destination.prefix() <= 32 && route->destination.Contains(route->destination.last()),
+          "a route leads to a range");
+  return true;
+}
+
+bool CheckDumpedTunnelRoute(const std::string& input) {
+  const std::vector<uint8_t> reply(input.begin(), input.end());
+  const bool taken = net::ParseTunnelRoute(reply, 7).has_value();
+  Require(!taken || !net::ParseTunnelRoute(reply, 8), "an entry is of one tunnel");
+  return taken;
+}
+
+bool CheckDumpedFlow(const std::string& input) {
+  const std::vector<uint8_t> reply(input.begin(), input.end());
+  const net::Attributes entry = net::AttributesAfter<nfgenmsg>(reply);
+  const IpAddress source = net::ParseFlow(entry).original.source;
+  net::PortPlan port;
+  port.addresses.push_back(source);
+  const bool involved = net::FlowInvolves(entry, port);
+  Require(involved || source == IpAddress(), "a flow moves with the port that opened it");
+  return involved;
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
   google::protobuf::SetLogHandler(nullptr);  // It would print a line for each string that is not UTF-8.
+  const std::string address = "\xc0\0\2\1"s;
   return {
       {"netlink", CheckNetlink, {"\x0c\0\1\x80\x08\0\2\0\xc0\0\2\1\7\0\3\0lo\0\0"s}},
       {"imported-flow", CheckImportedFlow, {ExportedFlow()}},
@@ -299,6 +357,21 @@ std::vector<Parser> Parsers() {
        CheckGuestEvents,
        {"3\n{\"event\": \"RESET\"}\r\n{\"event\": \"STOP\"}\r\n", "64\n{\"return\": {}}\r\n"}},
       {"cpu-flags", CheckCpuFlags, {"processor\t: 0\nflags\t\t: fpu vmx\nvmx flags\t: ept\n"}},
+      {"dumped-link",
+       CheckDumpedLink,
+       {DumpEntry(ifinfomsg{.ifi_index = 7}, {IFLA_IFNAME, IFLA_ADDRESS, IFLA_MTU}, "bridge"),
+        DumpEntry(ifinfomsg{}, {IFLA_IFNAME, IFLA_LINKINFO}, "\x08\0\1\0veth"s)}},
+      {"dumped-address",
+       CheckDumpedAddress,
+       {DumpEntry(ifaddrmsg{.ifa_family = AF_INET, .ifa_prefixlen = 24}, {IFA_ADDRESS, IFA_LOCAL}, address)}},
+      {"dumped-route",
+       CheckDumpedRoute,
+       {DumpEntry(rtmsg{.rtm_dst_len = 24, .rtm_table = RT_TABLE_MAIN}, {RTA_DST, RTA_OIF, RTA_GATEWAY},
+                  address)}},
+      {"dumped-tunnel-route",
+       CheckDumpedTunnelRoute,
+       {DumpEntry(ndmsg{.ndm_ifindex = 7, .ndm_state = NUD_PERMANENT}, {NDA_DST, NDA_LLADDR}, address)}},
+      {"dumped-flow", CheckDumpedFlow, {ExportedFlow()}},
   };
 }
 
