@@ -50,21 +50,6 @@ dhcp-match=set:uefi,option:client-arch,7
 dhcp-match=set:uefi,option:client-arch,9
 )";
 
-// Option 97 is a zero and the UUID. Firmware disagrees about the byte order of its first three groups.
-std::vector<std::string> UuidOptionValues(const std::string& uuid) {
-  const std::string written = HexDecode(ReplaceAll(uuid, "-", "")).value_or("");
-  if (written.size() != 16) return {};
-  std::string swapped = written;
-  for (const auto& [first, end] : {std::pair(0, 4), std::pair(4, 6), std::pair(6, 8)})
-    std::reverse(swapped.begin() + first, swapped.begin() + end);
-  std::vector<std::string> values;
-  for (const std::string& bytes : {written, swapped}) {
-    std::string& value = values.emplace_back("00");
-    for (const char byte : bytes) value += fmt::format(":{:02x}", static_cast<uint8_t>(byte));
-  }
-  return values;
-}
-
 std::string BootOptions(const NetworkPlan& plan, const Path& dir) {
   std::string options = kBootOptions;
   options += fmt::format("tftp-root={}\n", BootRoot(dir).string());
@@ -130,6 +115,20 @@ Status WriteDnsmasqFiles(const Path& dir, const DnsmasqFiles& files) {
 }
 
 }  // namespace
+
+std::vector<std::string> UuidOptionValues(const std::string& uuid) {
+  const std::string written = HexDecode(ReplaceAll(uuid, "-", "")).value_or("");
+  if (written.size() != 16) return {};
+  std::string swapped = written;
+  for (const auto& [first, end] : {std::pair(0, 4), std::pair(4, 6), std::pair(6, 8)})
+    std::reverse(swapped.begin() + first, swapped.begin() + end);
+  std::vector<std::string> values;
+  for (const std::string& bytes : {written, swapped}) {
+    std::string& value = values.emplace_back("00");
+    for (const char byte : bytes) value += fmt::format(":{:02x}", static_cast<uint8_t>(byte));
+  }
+  return values;
+}
 
 DnsmasqFiles DnsmasqFiles::For(const NetworkPlan& plan, const Path& dir,
                                const std::vector<IpAddress>& resolvers) {

@@ -16,6 +16,10 @@ namespace tutti::net {
 
 inline constexpr const char* kDnsmasqUser = "nobody";
 
+// What a machine with this UUID may send as DHCP's option 97: a zero and the UUID. Firmware disagrees about
+// the byte order of its first three groups. None for other text.
+std::vector<std::string> UuidOptionValues(const std::string& uuid);
+
 // The content of its files. Names in a plan are DNS names, so none can break a line of them.
 struct DnsmasqFiles {
   static DnsmasqFiles For(const NetworkPlan& plan, const Path& dir, const std::vector<IpAddress>& resolvers);

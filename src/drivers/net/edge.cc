@@ -72,6 +72,16 @@ Status ForgetMisroutedFlows(const Namespace& routing, const IpAddress& outer,
 
 }  // namespace
 
+StatusOr<ServiceRoutes> ParseForwards(const nft::ListedTable::Elements& elements) {
+  ServiceRoutes forwards;
+  for (const std::vector<std::string>& words : elements) {
+    if (words.size() != 3) continue;
+    const Protocol protocol = words[0] == "tcp" || words[0] == "6" ? Protocol::kTcp : Protocol::kUdp;
+    ASSIGN_OR_RETURN(forwards[Service(protocol, ParseInt(words[1]).value_or(0))], IpAddress::Parse(words[2]));
+  }
+  return forwards;
+}
+
 Status Edge::Adopt() {
   const std::lock_guard lock(mutex_);
   const Path record = settings_.runtime_dir / "uplink";
@@ -93,12 +103,7 @@ Status Edge::AdoptForwards() {
   ASSIGN_OR_RETURN(const std::optional<Namespace> routing, FindRoutingNamespace());
   if (!routing) return OkStatus();
   ASSIGN_OR_RETURN(nft::ListedTable table, nft::List(*routing, nft::Table("inet", EdgeTableName(settings_))));
-  for (const std::vector<std::string>& words : table.maps[kForwardsMap]) {
-    if (words.size() != 3) continue;
-    const Protocol protocol = words[0] == "tcp" || words[0] == "6" ? Protocol::kTcp : Protocol::kUdp;
-    ASSIGN_OR_RETURN(forwards_[Service(protocol, ParseInt(words[1]).value_or(0))],
-                     IpAddress::Parse(words[2]));
-  }
+  ASSIGN_OR_RETURN(forwards_, ParseForwards(table.maps[kForwardsMap]));
   return OkStatus();
 }
 

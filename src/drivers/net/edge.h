@@ -13,11 +13,15 @@
 #include <set>
 
 #include "drivers/net/links.h"
+#include "drivers/net/nft.h"
 #include "drivers/net/plan.h"
 #include "drivers/net/rules.h"
 #include "drivers/net/settings.h"
 
 namespace tutti::net {
+
+// Reads the map kForwardsMap as nft lists it.
+StatusOr<ServiceRoutes> ParseForwards(const nft::ListedTable::Elements& elements);
 
 // Thread-safe.
 class Edge {

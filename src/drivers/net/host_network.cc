@@ -94,20 +94,6 @@ int64_t IdInName(const std::string& name) {
   return ParseInt(name.substr(name.find_last_not_of("0123456789") + 1)).value_or(0);
 }
 
-void NoteCounters(const nft::ListedTable& table, const std::string& epoch, Observed& observed) {
-  for (const auto& [name, counter] : table.counters) {
-    const int64_t id = IdInName(name);
-    if (name == SentCounterName(id)) observed.traffic[id].sent_bytes = counter.bytes;
-    if (name == PortSentCounterName(id)) observed.port_traffic[id].sent_bytes = counter.bytes;
-    if (name == PortBootCounterName(id)) observed.port_traffic[id].boot_bytes = counter.bytes;
-    if (name != ReceivedCounterName(id) && name != PortReceivedCounterName(id)) continue;
-    Traffic& traffic = name == ReceivedCounterName(id) ? observed.traffic[id] : observed.port_traffic[id];
-    traffic.received_bytes = counter.bytes;
-    // Handles are never used twice in one table, nor those of tables in one namespace.
-    traffic.epoch = fmt::format("{}/{}/{}", epoch, table.handle, counter.handle);
-  }
-}
-
 // Whether a provisioning network's router was made for another range or gateway.
 StatusOr<bool> HasOtherAddress(const Path& router_pin, const Subnet& subnet) {
   ASSIGN_OR_RETURN(const std::optional<Namespace> router, Namespace::Find(router_pin));
@@ -122,6 +108,20 @@ StatusOr<bool> HasOtherAddress(const Path& router_pin, const Subnet& subnet) {
 }
 
 }  // namespace
+
+void NoteCounters(const nft::ListedTable& table, const std::string& epoch, Observed& observed) {
+  for (const auto& [name, counter] : table.counters) {
+    const int64_t id = IdInName(name);
+    if (name == SentCounterName(id)) observed.traffic[id].sent_bytes = counter.bytes;
+    if (name == PortSentCounterName(id)) observed.port_traffic[id].sent_bytes = counter.bytes;
+    if (name == PortBootCounterName(id)) observed.port_traffic[id].boot_bytes = counter.bytes;
+    if (name != ReceivedCounterName(id) && name != PortReceivedCounterName(id)) continue;
+    Traffic& traffic = name == ReceivedCounterName(id) ? observed.traffic[id] : observed.port_traffic[id];
+    traffic.received_bytes = counter.bytes;
+    // Handles are never used twice in one table, nor those of tables in one namespace.
+    traffic.epoch = fmt::format("{}/{}/{}", epoch, table.handle, counter.handle);
+  }
+}
 
 HostNetwork::HostNetwork(NetworkId id, const Settings& settings, Edge& edge, Overlay& overlay,
                          EventLoop& loop)

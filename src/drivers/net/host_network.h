@@ -14,6 +14,7 @@
 #include "drivers/net/dnsmasq.h"
 #include "drivers/net/driver.h"
 #include "drivers/net/edge.h"
+#include "drivers/net/nft.h"
 #include "drivers/net/overlay.h"
 
 namespace tutti::net {
@@ -53,5 +54,8 @@ class HostNetwork {
 
 // May be called at any time, on any thread.
 StatusOr<Observed> ObserveNetwork(const Settings& settings, NetworkId id);
+
+// Adds the traffic that a router's table has counted. `epoch` stands for the router's namespace.
+void NoteCounters(const nft::ListedTable& table, const std::string& epoch, Observed& observed);
 
 }  // namespace tutti::net

@@ -8,16 +8,21 @@
 #include <algorithm>
 
 #include "base/agent_contract.h"
+#include "base/crypto.h"
 #include "drivers/blockd/frames.h"
 #include "drivers/iscsi/tgtd.h"
 #include "drivers/mysql/session.h"
+#include "drivers/net/dnsmasq.h"
+#include "drivers/net/edge.h"
 #include "drivers/net/flows.h"
 #include "drivers/net/host.h"
 #include "drivers/net/host_checks.h"
+#include "drivers/net/host_network.h"
 #include "drivers/net/layout.h"
 #include "drivers/net/links.h"
 #include "drivers/net/netlink.h"
 #include "drivers/net/nft.h"
+#include "drivers/net/rules.h"
 #include "drivers/procfs/counters.h"
 #include "drivers/qemu/cgroups.h"
 #include "drivers/qemu/guest_watcher.h"
@@ -313,6 +318,51 @@ bool CheckDumpedFlow(const std::string& input) {
   return involved;
 }
 
+bool CheckCounterName(const std::string& input) {
+  net::nft::ListedTable table;
+  table.counters[input].bytes = 1;
+  net::Observed observed;
+  net::NoteCounters(table, "epoch", observed);
+  std::vector<std::string> names;
+  for (const auto& [id, traffic] : observed.traffic) {
+    if (traffic.received_bytes != 0) names.push_back(net::ReceivedCounterName(id));
+    if (traffic.sent_bytes != 0) names.push_back(net::SentCounterName(id));
+  }
+  for (const auto& [id, traffic] : observed.port_traffic) {
+    if (traffic.received_bytes != 0) names.push_back(net::PortReceivedCounterName(id));
+    if (traffic.sent_bytes != 0) names.push_back(net::PortSentCounterName(id));
+    if (traffic.boot_bytes != 0) names.push_back(net::PortBootCounterName(id));
+  }
+  if (names.empty()) return false;
+  Require(names.size() == 1 && names[0] == input, "bytes are counted once, for what the counter names");
+  return true;
+}
+
+// An element of the map on each line.
+bool CheckForwards(const std::string& input) {
+  net::nft::ListedTable::Elements elements;
+  for (const std::string& line : Split(input, '\n')) elements.push_back(Words(line));
+  const StatusOr<net::ServiceRoutes> forwards = net::ParseForwards(elements);
+  if (!Accepted(forwards)) return false;
+  elements.clear();
+  for (const auto& [service, router] : *forwards) {
+    const std::string protocol = service.first == net::Protocol::kTcp ? "tcp" : "udp";
+    elements.push_back({protocol, std::to_string(service.second), router.ToString()});
+  }
+  Require(Must(net::ParseForwards(elements)) == *forwards, "forwards are read as they were written");
+  return !forwards->empty();
+}
+
+bool CheckBootUuid(const std::string& input) {
+  const std::vector<std::string> values = net::UuidOptionValues(input);
+  Require(!IsUuid(input) || values.size() == 2, "a machine is known in both byte orders");
+  for (const std::string& value : values) {
+    Require(value.size() == 50 && value.find_first_not_of("0123456789abcdef:") == std::string::npos,
+            "only 17 bytes in hexadecimal reach dnsmasq");
+  }
+  return !values.empty();
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -372,6 +422,11 @@ std::vector<Parser> Parsers() {
        CheckDumpedTunnelRoute,
        {DumpEntry(ndmsg{.ndm_ifindex = 7, .ndm_state = NUD_PERMANENT}, {NDA_DST, NDA_LLADDR}, address)}},
       {"dumped-flow", CheckDumpedFlow, {ExportedFlow()}},
+      {"counter-name",
+       CheckCounterName,
+       {"received-1", "sent-20", "port-received-3", "port-sent-4", "port-boot-5"}},
+      {"forwards", CheckForwards, {"tcp 22 192.0.2.1\n17 53 192.0.2.2\n6 80 192.0.2.1"}},
+      {"boot-uuid", CheckBootUuid, {"0011AAbb-2233-4455-8677-8899aabbccdd"}},
   };
 }
 
