@@ -1,1 +1,1 @@
-tutti_fuzzer(core_fuzzer cloud_core fuzz_parsers store_etcd store_sqlite)
+tutti_fuzzer(core_fuzzer cloud_core fuzz_parsers live_audit store_etcd store_sqlite)

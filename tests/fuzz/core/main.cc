@@ -1,8 +1,9 @@
-// The parsers of src/cloud/core and src/store.
+// The parsers of src/cloud/core, src/store and src/live/audit.
 #include "cloud/core/audit.h"
 #include "cloud/core/labels.h"
 #include "cloud/core/layout.h"
 #include "cloud/core/update_mask.h"
+#include "live/audit/refusal_file.h"
 #include "parsers/cloud.h"
 #include "store/etcd/settings.h"
 #include "tutti/v1/compute.pb.h"
@@ -99,6 +100,28 @@ bool CheckRecord(const std::string& input) {
   return true;
 }
 
+v1::Event RefusalAt(int64_t seconds) {
+  v1::Event event;
+  event.mutable_time()->set_seconds(seconds);
+  event.mutable_time()->set_nanos(1);
+  return event;
+}
+
+// The input is both the start of the file and, so that the fuzzer need not find Base64, its last entry.
+bool CheckRefusals(const std::string& input) {
+  struct StoppedClock final : Clock {
+    Time Now() const override { return FromUnixSeconds(1'800'000'000); }
+  };
+  const StoppedClock stopped{};
+  live::RefusalFile file(ScratchFile("refusals.log", input + "\n" + Base64Encode(input)), stopped, 24h);
+  const size_t found = file.Recent().size();
+  file.Append(RefusalAt(1'800'000'000));
+  Require(file.Recent().size() == found + 1, "no line spoils the next");
+  Must(file.Expire());
+  Require(file.Recent().size() == found + 1, "what is recent does not expire");
+  return found > 0;
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -112,6 +135,10 @@ std::vector<Parser> Parsers() {
       {"update-mask", CheckUpdateMask, {"spec.cores,metadata.labels", "*", "spec"}},
       {"record", CheckRecord, {Must(PageOfProjects("")).items[0].Encode()}},
       {"etcd-url", CheckRoundTrip<store::EtcdUrl>, {"etcd://a:1,etcd://[::1]/lab", "etcd+http://127.0.0.1"}},
+      {"refusals",
+       CheckRefusals,
+       {RefusalAt(INT64_MAX).SerializeAsString(),
+        "cut\n" + Base64Encode(RefusalAt(1'799'999'999).SerializeAsString())}},
   };
 }
 
