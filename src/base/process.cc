@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <limits>
 
 #include "base/spawn.h"
 #include "base/strings.h"
@@ -56,6 +57,14 @@ Status CollectOutput(const Spawned& child, int output, int errors, const RunOpti
 
 }  // namespace
 
+std::optional<ProcessIdentity> ProcessIdentity::Parse(std::string_view text, std::string_view boot_id) {
+  if (!text.starts_with(boot_id)) return std::nullopt;
+  text.remove_prefix(boot_id.size());
+  const int64_t number = ParseInt(text.substr(0, text.find(' '))).value_or(0);
+  if (number <= 0 || number > std::numeric_limits<pid_t>::max()) return std::nullopt;
+  return ProcessIdentity{static_cast<pid_t>(number), StartTimeIn(text)};
+}
+
 StatusOr<Process> Process::StartDetached(const Command& command) {
   ASSIGN_OR_RETURN(Spawned spawned, Spawn(command, Lifetime::kDetached));
   return Process(spawned.pid, std::move(spawned.pidfd));
@@ -66,9 +75,9 @@ StatusOr<std::optional<Process>> Process::Adopt(const Path& identity_file) {
   if (absl::IsNotFound(identity.status())) return std::nullopt;
   RETURN_IF_ERROR(identity);
   ASSIGN_OR_RETURN(const std::string boot_id, ReadFile("/proc/sys/kernel/random/boot_id"));
-  if (!identity->starts_with(boot_id)) return std::nullopt;
-  const std::string recorded = identity->substr(boot_id.size());
-  const auto pid = static_cast<pid_t>(ParseInt(recorded.substr(0, recorded.find(' '))).value_or(0));
+  const std::optional<ProcessIdentity> recorded = ProcessIdentity::Parse(*identity, boot_id);
+  if (!recorded) return std::nullopt;
+  const pid_t pid = recorded->pid;
   // Opened before the comparison, so that the id cannot pass to another process in between.
   Process process(pid, OpenPidfd(pid));
   if (!process.pidfd_.valid()) {
@@ -78,7 +87,7 @@ StatusOr<std::optional<Process>> Process::Adopt(const Path& identity_file) {
   const StatusOr<std::string> present = ReadFile(fmt::format("/proc/{}/stat", pid));
   if (!process.IsRunning()) return std::nullopt;
   RETURN_IF_ERROR(present);
-  if (StartTimeIn(*present) != StartTimeIn(recorded)) return std::nullopt;
+  if (StartTimeIn(*present) != recorded->start_time) return std::nullopt;
   return process;
 }
 

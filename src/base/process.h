@@ -8,6 +8,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/cancel.h"
@@ -45,6 +46,15 @@ struct Command {
   // The child writes its identity here before it runs, so that no crash of ours leaves a process that
   // Process::Adopt cannot find.
   Path identity_file;
+};
+
+// What a Command's `identity_file` says.
+struct ProcessIdentity {
+  // Nothing if it is of another boot, or has no process id.
+  static std::optional<ProcessIdentity> Parse(std::string_view text, std::string_view boot_id);
+
+  pid_t pid = 0;
+  std::string start_time;
 };
 
 // A handle on one process. It refers to that process for good, even if its id is reused.

@@ -7,6 +7,7 @@
 #include "base/address.h"
 #include "base/bmc_address.h"
 #include "base/calendar.h"
+#include "base/process.h"
 #include "base/process_usage.h"
 #include "base/ssh_key.h"
 #include "base/stamp.h"
@@ -105,6 +106,33 @@ bool CheckProcessName(const std::string& input) {
   return true;
 }
 
+std::string IdentityOfProcessNamed(const std::string& name) {
+  return "boot\n7 (" + name + ") S 1 7 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 99 5 6\n";
+}
+
+// The input is tried as a process's name, and as the whole file.
+bool CheckProcessIdentity(const std::string& input) {
+  const std::optional<ProcessIdentity> named =
+      ProcessIdentity::Parse(IdentityOfProcessNamed(input), "boot\n");
+  Require(named && named->pid == 7 && named->start_time == "99", "a process's name changes no identity");
+  const std::optional<ProcessIdentity> identity = ProcessIdentity::Parse(input, "boot\n");
+  if (!identity) return false;
+  Require(identity->pid > 0 && input.find(std::to_string(identity->pid)) != std::string::npos,
+          "the process is the one in the file");
+  return true;
+}
+
+bool CheckTimeZone(const std::string& input) {
+  Calendar calendar;
+  if (!Accepted(calendar.Follow(input))) return false;
+  Require(!input.starts_with('/') && input.find("..") == std::string::npos, "a zone is no path");
+  const Time now = FromUnixSeconds(1'800'000'000);
+  const Day day = calendar.DayOf(now);
+  Require(calendar.ZoneOn(day) == input && calendar.StartOf(day) <= now && now < calendar.EndOf(day),
+          "an instant lies in its day");
+  return true;
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -128,6 +156,8 @@ std::vector<Parser> Parsers() {
        {"# mine\nssh-ed25519 " + key + " ada@home\n",
         "---- BEGIN SSH2 PUBLIC KEY ----\nComment: a\\\nb\n" + key + "\n---- END SSH2 PUBLIC KEY ----\n"}},
       {"process-name", CheckProcessName, {"a) Z 1 (b", "\nVmRSS: 0 kB"}},
+      {"process-identity", CheckProcessIdentity, {IdentityOfProcessNamed("a) b")}},
+      {"time-zone", CheckTimeZone, {"UTC", "Fixed/UTC+14:00:00"}},
   };
 }
 
