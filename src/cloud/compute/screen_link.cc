@@ -32,9 +32,9 @@ StatusOr<v1::VmScreenLink> MakeScreenLink(core::Reader& reader, const v1::GetReq
 StatusOr<v1::Vm> VmOfScreenTicket(core::Reader& reader, std::string_view ticket) {
   ASSIGN_OR_RETURN(const std::string payload, reader.cloud().links().Check(kScreenPurpose, ticket));
   const std::vector<std::string> words = Words(payload);
-  ASSIGN_OR_RETURN(auto vm, reader.AsSystem([&] { return reader.Get<v1::Vm>(words.at(0), words.at(1)); }));
-  if (vm.metadata().uid() != words.at(2))
-    return NotFound("the machine that this link is for has been deleted");
+  if (words.size() != 3) return PermissionDenied("the link is not one of this release; get a new one");
+  ASSIGN_OR_RETURN(auto vm, reader.AsSystem([&] { return reader.Get<v1::Vm>(words[0], words[1]); }));
+  if (vm.metadata().uid() != words[2]) return NotFound("the machine that this link is for has been deleted");
   return vm;
 }
 

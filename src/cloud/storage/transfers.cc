@@ -2,6 +2,7 @@
 
 #include "base/strings.h"
 #include "cloud/core/cloud.h"
+#include "cloud/core/timestamps.h"
 #include "cloud/storage/imports.h"
 #include "cloud/storage/setup.h"
 
@@ -31,9 +32,9 @@ StatusOr<Grant> GrantOfTicket(core::Cloud& cloud, std::string_view path, std::st
   const std::vector<std::string> words = Words(payload);
   const std::optional<core::Key> key = words.size() == 4 ? core::Key::FromPath(words[0]) : std::nullopt;
   if (!key) return PermissionDenied("the link is not one of this release; get a new one");
+  const int64_t expiry = std::clamp<int64_t>(ParseInt(words[3]).value_or(0), 0, core::kFarthestSecond);
   // A second more, as the ticket itself is good to the end of its last one.
-  return Grant{*key, words[1], ParseInt(words[2]).value_or(0),
-               FromUnixSeconds(ParseInt(words[3]).value_or(0) + 1)};
+  return Grant{*key, words[1], ParseInt(words[2]).value_or(0), FromUnixSeconds(expiry + 1)};
 }
 
 StatusOr<v1::TransferLinks> LinksOf(core::Reader& reader, const core::Key& key) {

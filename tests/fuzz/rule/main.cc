@@ -11,6 +11,7 @@
 #include "cloud/block/checks.h"
 #include "cloud/block/devices.h"
 #include "cloud/block/keys.h"
+#include "cloud/compute/screen_link.h"
 #include "cloud/hosting/templates.h"
 #include "cloud/hosts/invitations.h"
 #include "cloud/iam/accounts.h"
@@ -23,6 +24,7 @@
 #include "cloud/storage/catalog.h"
 #include "cloud/storage/ceph_spec.h"
 #include "cloud/storage/locations.h"
+#include "cloud/storage/transfers.h"
 #include "live/monitoring/sample_encoding.h"
 #include "parsers/cloud.h"
 
@@ -262,11 +264,34 @@ bool CheckSample(const std::string& input) {
   return !sample.readings.empty();
 }
 
+// Only a daemon can sign a ticket, but it may be of another release.
+std::string TicketFor(std::string_view purpose, const std::string& payload) {
+  return TheCloud().links().Sign(purpose, payload, FromUnixSeconds(4'000'000'000));
+}
+
+bool CheckTransferTicket(const std::string& input) {
+  const StatusOr<storage::Grant> grant =
+      storage::GrantOfTicket(TheCloud(), storage::kUploadPath, TicketFor(storage::kUploadPath, input));
+  if (!Accepted(grant)) return false;
+  Require(Trim(input).starts_with(grant->key.Path()) && !grant->uid.empty() && grant->expiry > Time(),
+          "a grant is for what its ticket names");
+  return true;
+}
+
+// There is no machine, so a payload counts as taken once one has been looked for.
+bool CheckScreenTicket(const std::string& input) {
+  core::Reader reader(TheCloud(), core::Caller::System());
+  const Status status = compute::VmOfScreenTicket(reader, TicketFor("vm-screen", input)).status();
+  Require(!Accepted(status), "no ticket leads to a machine that does not exist");
+  return absl::IsNotFound(status);
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
   google::protobuf::SetLogHandler(nullptr);  // It would print a line for each string that is not UTF-8.
   TheCloud().kinds().Add<v1::Token>({});
+  TheCloud().kinds().Add<v1::Vm>({});
   TheCloud().kinds().Add<v1::ServerTemplate>({});
   const std::string ceph_key = Base64Encode(std::string(28, 'c'));
   return {
@@ -301,6 +326,10 @@ std::vector<Parser> Parsers() {
       {"cipher-key",
        CheckCipherKey,
        {"0\n" + std::string(32, 'a'), "4\n" + std::string(32, '0') + "\r\n" + std::string(32, 'F')}},
+      {"transfer-ticket",
+       CheckTransferTicket,
+       {"volume/lab/a u 7 4000000000", "image/lab/a u -1 9223372036854775807"}},
+      {"screen-ticket", CheckScreenTicket, {"lab a u"}},
   };
 }
 
