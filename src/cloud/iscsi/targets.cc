@@ -47,11 +47,7 @@ Status CheckInitiators(const v1::IscsiTargetSpec& spec) {
   }
   std::set<std::string> seen;
   for (const std::string& name : spec.initiators()) {
-    if (!name.starts_with("iqn.") || name.size() > kLongestIqn ||
-        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-:") != std::string::npos) {
-      return InvalidArgument("initiator {} is no lower-case IQN, such as iqn.2024-08.com.example:node1",
-                             Quote(name));
-    }
+    RETURN_IF_ERROR(CheckInitiatorIqn(name));
     if (!seen.insert(name).second) return InvalidArgument("initiator {} is listed twice", name);
   }
   return OkStatus();
@@ -158,6 +154,15 @@ core::OperationPlan PlanTargetWork(const v1::IscsiTarget* before, const v1::Iscs
 }
 
 }  // namespace
+
+Status CheckInitiatorIqn(const std::string& name) {
+  if (!name.starts_with("iqn.") || name.size() > kLongestIqn ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-:") != std::string::npos) {
+    return InvalidArgument("initiator {} is no lower-case IQN, such as iqn.2024-08.com.example:node1",
+                           Quote(name));
+  }
+  return OkStatus();
+}
 
 core::KindRules<v1::IscsiTarget> TargetRules() {
   return {.reconciled = true,

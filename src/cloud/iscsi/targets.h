@@ -14,6 +14,8 @@ inline constexpr int kMostLuns = 32;
 // still being made; the target is READY once it exports them all.
 core::KindRules<v1::IscsiTarget> TargetRules();
 
+Status CheckInitiatorIqn(const std::string& name);
+
 // The name under which a target attaches volumes.
 std::string UserOf(const v1::IscsiTarget& target);
 

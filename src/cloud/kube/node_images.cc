@@ -8,17 +8,6 @@
 namespace tutti::kube {
 namespace {
 
-std::string BareVersion(std::string_view text) {
-  const std::string version = ToLower(Trim(text));
-  return version.starts_with('v') ? version.substr(1) : version;
-}
-
-std::vector<int64_t> VersionNumbers(const std::string& version) {
-  std::vector<int64_t> numbers;
-  for (const std::string& part : Split(version, '.')) numbers.push_back(ParseInt(part).value_or(0));
-  return numbers;
-}
-
 // The best first: the newest Kubernetes, then the project's own, then the one that was made last.
 StatusOr<std::vector<NodeImage>> NodeImagesFor(core::Reader& reader, std::string_view project,
                                                const std::string& label) {
@@ -39,6 +28,17 @@ StatusOr<std::vector<NodeImage>> NodeImagesFor(core::Reader& reader, std::string
 }
 
 }  // namespace
+
+std::string BareVersion(std::string_view text) {
+  const std::string version = ToLower(Trim(text));
+  return version.starts_with('v') ? version.substr(1) : version;
+}
+
+std::vector<int64_t> VersionNumbers(const std::string& version) {
+  std::vector<int64_t> numbers;
+  for (const std::string& part : Split(version, '.')) numbers.push_back(ParseInt(part).value_or(0));
+  return numbers;
+}
 
 StatusOr<NodeImage> ChooseNodeImage(core::Reader& reader, std::string_view project, std::string_view provider,
                                     std::string_view version) {

@@ -18,26 +18,7 @@ double DecimalAt(const std::vector<std::string>& words, size_t index) {
   return index < words.size() ? std::strtod(words[index].c_str(), nullptr) : 0;
 }
 
-void CountProcessor(Counters& counters) {
-  auto stat = ReadTable("/proc/stat");
-  counters.set_cpu_count(static_cast<int>(std::count_if(stat.begin(), stat.end(), [](const auto& row) {
-    return row.first.starts_with("cpu") && row.first != "cpu";
-  })));
-  const std::vector<std::string>& ticks = stat["cpu"];
-  Counters::Cpu& cpu = *counters.mutable_cpu();
-  cpu.set_user(NumberAt(ticks, 1));
-  cpu.set_nice(NumberAt(ticks, 2));
-  cpu.set_system(NumberAt(ticks, 3));
-  cpu.set_idle(NumberAt(ticks, 4));
-  cpu.set_iowait(NumberAt(ticks, 5));
-  cpu.set_irq(NumberAt(ticks, 6));
-  cpu.set_softirq(NumberAt(ticks, 7));
-  cpu.set_steal(NumberAt(ticks, 8));
-  counters.set_context_switches(NumberAt(stat["ctxt"], 1));
-  counters.set_interrupts(NumberAt(stat["intr"], 1));
-  counters.set_forks(NumberAt(stat["processes"], 1));
-  counters.set_processes_running(NumberAt(stat["procs_running"], 1));
-  counters.set_processes_blocked(NumberAt(stat["procs_blocked"], 1));
+void CountLoad(Counters& counters) {
   const std::vector<std::string> names = NamesIn("/proc");
   counters.set_processes(std::count_if(names.begin(), names.end(),
                                        [](const std::string& name) { return ParseInt(name).has_value(); }));
@@ -87,11 +68,34 @@ void CountDevices(const Path& root, Counters& counters) {
 
 }  // namespace
 
+void CountProcessor(const Path& file, Counters& counters) {
+  auto stat = ReadTable(file);
+  counters.set_cpu_count(static_cast<int>(std::count_if(stat.begin(), stat.end(), [](const auto& row) {
+    return row.first.starts_with("cpu") && row.first != "cpu";
+  })));
+  const std::vector<std::string>& ticks = stat["cpu"];
+  Counters::Cpu& cpu = *counters.mutable_cpu();
+  cpu.set_user(NumberAt(ticks, 1));
+  cpu.set_nice(NumberAt(ticks, 2));
+  cpu.set_system(NumberAt(ticks, 3));
+  cpu.set_idle(NumberAt(ticks, 4));
+  cpu.set_iowait(NumberAt(ticks, 5));
+  cpu.set_irq(NumberAt(ticks, 6));
+  cpu.set_softirq(NumberAt(ticks, 7));
+  cpu.set_steal(NumberAt(ticks, 8));
+  counters.set_context_switches(NumberAt(stat["ctxt"], 1));
+  counters.set_interrupts(NumberAt(stat["intr"], 1));
+  counters.set_forks(NumberAt(stat["processes"], 1));
+  counters.set_processes_running(NumberAt(stat["procs_running"], 1));
+  counters.set_processes_blocked(NumberAt(stat["procs_blocked"], 1));
+}
+
 StatusOr<Counters> ReadCounters(const Path& root) {
   Counters counters;
   counters.set_boot_id(BootId());
   counters.set_uptime_seconds(DecimalAt(Words(ReadValue("/proc/uptime")), 0));
-  CountProcessor(counters);
+  CountProcessor("/proc/stat", counters);
+  CountLoad(counters);
   CountMemory(*counters.mutable_memory());
   CountDevices(root, counters);
   struct statvfs space {};

@@ -12,11 +12,14 @@
 #include "cloud/block/devices.h"
 #include "cloud/block/keys.h"
 #include "cloud/compute/screen_link.h"
+#include "cloud/compute/vm_spec.h"
 #include "cloud/hosting/templates.h"
 #include "cloud/hosts/invitations.h"
 #include "cloud/iam/accounts.h"
 #include "cloud/iam/tokens.h"
+#include "cloud/iscsi/targets.h"
 #include "cloud/kube/aws_spec.h"
+#include "cloud/kube/node_images.h"
 #include "cloud/monitoring/server_log.h"
 #include "cloud/network/kinds.h"
 #include "cloud/network/policy.h"
@@ -25,6 +28,8 @@
 #include "cloud/storage/ceph_spec.h"
 #include "cloud/storage/locations.h"
 #include "cloud/storage/transfers.h"
+#include "drivers/procfs/counters.h"
+#include "live/monitoring/probes.h"
 #include "live/monitoring/sample_encoding.h"
 #include "parsers/cloud.h"
 
@@ -286,6 +291,58 @@ bool CheckScreenTicket(const std::string& input) {
   return absl::IsNotFound(status);
 }
 
+bool CheckInitiator(const std::string& input) {
+  if (!Accepted(iscsi::CheckInitiatorIqn(input))) return false;
+  Require(input.size() <= 223 && Printable(input) == input && input.find_first_of(" ,=") == std::string::npos,
+          "an IQN is one value for tgtadm");
+  return true;
+}
+
+bool CheckMachineUuid(const std::string& input) {
+  v1::Metadata metadata;
+  metadata.set_name("a");
+  metadata.set_uid("11111111-2222-4333-8444-555555555555");
+  v1::VmSpec spec;
+  spec.set_smbios_uuid(input);
+  if (!Accepted(compute::CompleteSpec(metadata, spec))) return false;
+  const std::string& uuid = spec.smbios_uuid();
+  Require(uuid.size() == 36 && uuid.find_first_not_of("0123456789abcdef-") == std::string::npos,
+          "a UUID adds no option to QEMU's");
+  return true;
+}
+
+bool CheckKubernetesVersion(const std::string& input) {
+  const std::string bare = kube::BareVersion(input);
+  Require(kube::BareVersion(" V" + bare + "\n") == bare, "a version may have a v in front");
+  const std::vector<int64_t> numbers = kube::VersionNumbers(bare);
+  std::vector<std::string> parts;
+  for (const int64_t number : numbers) parts.push_back(std::to_string(number));
+  Require(kube::VersionNumbers(Join(parts, ".")) == numbers, "a version is read as it was written");
+  return !numbers.empty();
+}
+
+monitoring::Sample SampleOfStat(const std::string& text, int64_t seconds) {
+  guest::Counters counters;
+  guest::CountProcessor(ScratchFile("stat", text), counters);
+  monitoring::Sample sample = live::SampleOf(counters);
+  sample.time = FromUnixSeconds(seconds);
+  return sample;
+}
+
+// The input is /proc/stat at two times, with a bar between them.
+bool CheckProcessorTimes(const std::string& input) {
+  std::vector<std::string> texts = Split(input, '|');
+  texts.resize(2);
+  monitoring::Sample sample = SampleOfStat(texts[1], 10);
+  monitoring::AddRates(SampleOfStat(texts[0], 0), sample);
+  for (const monitoring::Reading& reading : sample.readings) {
+    const bool share = reading.metric->shape == monitoring::Shape::kCpuShare;
+    Require(reading.value() >= 0 && (!share || reading.value() <= 100),
+            "no figure is negative, and no share above all");
+  }
+  return sample.Total("cpu.usage_active").has_value();
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -330,6 +387,12 @@ std::vector<Parser> Parsers() {
        CheckTransferTicket,
        {"volume/lab/a u 7 4000000000", "image/lab/a u -1 9223372036854775807"}},
       {"screen-ticket", CheckScreenTicket, {"lab a u"}},
+      {"iqn", CheckInitiator, {"iqn.2024-08.com.example:node1"}},
+      {"machine-uuid", CheckMachineUuid, {"0011AAbb-2233-4455-8677-8899aabbccdd"}},
+      {"kubernetes-version", CheckKubernetesVersion, {"1.34.3", " V1.35.0-rc.1"}},
+      {"processor-times",
+       CheckProcessorTimes,
+       {"cpu 1 2 3 4 5 6 7 8\ncpu0 1\nctxt 9|cpu 90 2 30 800 5 6 7 9\ncpu0 90\nctxt 99\nprocs_running 1"}},
   };
 }
 
