@@ -45,19 +45,6 @@ Status RunVerify(Session& session, const Arguments& arguments) {
   return session.printer().One(manifest, text);
 }
 
-Status ReadSubstitutes(const Arguments& arguments, const std::string& flag,
-                       google::protobuf::Map<std::string, std::string>& substitutes) {
-  for (const std::string& value : arguments.Values(flag)) {
-    const size_t equals = value.find('=');
-    if (equals == std::string::npos) {
-      return InvalidArgument("--{}: write {} as OLD=NEW; `tutti backup verify` shows the old names", flag,
-                             Quote(value));
-    }
-    substitutes[value.substr(0, equals)] = value.substr(equals + 1);
-  }
-  return OkStatus();
-}
-
 StatusOr<v1::RestoreBackupResponse> SendArchive(Session& session, const archive::Reader& reader,
                                                 v1::RestoreBackupRequest first) {
   *first.mutable_guest() = reader.manifest().guest();
@@ -147,6 +134,19 @@ Status RunAdminRestore(Session& /*session*/, const Arguments& arguments) {
 }
 
 }  // namespace
+
+Status ReadSubstitutes(const Arguments& arguments, const std::string& flag,
+                       google::protobuf::Map<std::string, std::string>& substitutes) {
+  for (const std::string& value : arguments.Values(flag)) {
+    const size_t equals = value.find('=');
+    if (equals == std::string::npos) {
+      return InvalidArgument("--{}: write {} as OLD=NEW; `tutti backup verify` shows the old names", flag,
+                             Quote(value));
+    }
+    substitutes[value.substr(0, equals)] = value.substr(equals + 1);
+  }
+  return OkStatus();
+}
 
 Command BackupVerifyCommand() {
   return {.summary = "Checks that an archive is whole, and shows what it holds. It needs no daemon.",

@@ -39,13 +39,7 @@ Status RunPriceList(Session& session, const Arguments& arguments) {
 
 Status RunPriceSet(Session& session, const Arguments& arguments) {
   ASSIGN_OR_RETURN(auto request, PriceRequest<v1::SetPricesRequest>(session, arguments));
-  for (const std::string& operand : arguments.operands) {
-    const std::vector<std::string> parts = Split(Printable(operand), '=');
-    if (parts.size() != 2 || Trim(parts[1]).empty())
-      return InvalidArgument("write {} as ITEM=PRICE, such as core=100", Quote(operand));
-    if (!request.mutable_prices()->insert({parts[0], parts[1]}).second)
-      return InvalidArgument("{} is given twice", Quote(parts[0]));
-  }
+  RETURN_IF_ERROR(ReadPrices(arguments, *request.mutable_prices()));
   return PrintPrices(session, session.client().Call<v1::Prices>("SetPrices", request));
 }
 
@@ -122,6 +116,17 @@ Status RunBill(Session& session, const Arguments& arguments) {
 }
 
 }  // namespace
+
+Status ReadPrices(const Arguments& arguments, google::protobuf::Map<std::string, std::string>& prices) {
+  for (const std::string& operand : arguments.operands) {
+    const std::vector<std::string> parts = Split(Printable(operand), '=');
+    if (parts.size() != 2 || Trim(parts[1]).empty())
+      return InvalidArgument("write {} as ITEM=PRICE, such as core=100", Quote(operand));
+    if (!prices.insert({parts[0], parts[1]}).second)
+      return InvalidArgument("{} is given twice", Quote(parts[0]));
+  }
+  return OkStatus();
+}
 
 Command BillCommand() {
   return {

@@ -6,6 +6,8 @@
 
 #include "cli/client/contexts.h"
 #include "cli/client/endpoint.h"
+#include "cli/commands/backup.h"
+#include "cli/commands/billing.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/completion.h"
 #include "cli/commands/node_inventory.h"
@@ -262,6 +264,29 @@ bool CheckOwnAddress(const std::string& input) {
   return true;
 }
 
+bool CheckSubstitutes(const std::string& input) {
+  const std::vector<std::string> values = ArgumentsIn(input);
+  cli::Arguments arguments;
+  arguments.flags["pool"] = values;
+  google::protobuf::Map<std::string, std::string> substitutes;
+  if (!Accepted(cli::ReadSubstitutes(arguments, "pool", substitutes))) return false;
+  for (const auto& pair : substitutes)
+    Require(std::ranges::count(values, pair.first + "=" + pair.second) > 0,
+            "a substitute is as it was given");
+  return !substitutes.empty();
+}
+
+bool CheckItemPrices(const std::string& input) {
+  cli::Arguments arguments;
+  arguments.operands = ArgumentsIn(input);
+  google::protobuf::Map<std::string, std::string> prices;
+  if (!Accepted(cli::ReadPrices(arguments, prices))) return false;
+  Require(prices.size() == arguments.operands.size(), "no price is dropped");
+  for (const auto& pair : prices)
+    Require(!Trim(pair.second).empty(), "no price is blank, which would unset it");
+  return !prices.empty();
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -313,6 +338,8 @@ std::vector<Parser> Parsers() {
       {"named-file", CheckNamedFile, {"Flannel=/etc/tutti/flannel.yaml"}},
       {"ipv4-range", CheckIpv4Range, {"10.0.0.0/16"}},
       {"own-address", CheckOwnAddress, {"192.0.2.11", "[2001:db8::1]:20181"}},
+      {"substitutes", CheckSubstitutes, {"old=new\nfast=lab/a=b"}},
+      {"item-prices", CheckItemPrices, {"core=100\ntraffic=0.25"}},
   };
 }
 
