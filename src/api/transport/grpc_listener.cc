@@ -108,13 +108,6 @@ class GrpcWire final : public Wire, public grpc::ServerGenericBidiReactor {
   bool cancelled_ = false;
 };
 
-// "ipv4:10.0.0.1:5000" and "ipv6:%5B::1%5D:5000" give the address; a Unix socket gives "local".
-std::string PeerAddress(const std::string& peer) {
-  if (!peer.starts_with("ipv")) return "local";
-  const StatusOr<Endpoint> endpoint = Endpoint::Parse(UrlDecode(peer.substr(5)).value_or(""));
-  return endpoint.ok() ? endpoint->host : peer;
-}
-
 class GrpcServer final : public GrpcListener, public grpc::CallbackGenericService {
  public:
   GrpcServer(Dispatcher& dispatcher, bool trusted) : dispatcher_(dispatcher), trusted_(trusted) {}
@@ -199,6 +192,12 @@ class GrpcServer final : public GrpcListener, public grpc::CallbackGenericServic
 };
 
 }  // namespace
+
+std::string PeerAddress(const std::string& peer) {
+  if (!peer.starts_with("ipv4:") && !peer.starts_with("ipv6:")) return "local";
+  const StatusOr<Endpoint> endpoint = Endpoint::Parse(UrlDecode(peer.substr(5)).value_or(""));
+  return endpoint.ok() ? endpoint->host : peer;
+}
 
 StatusOr<std::unique_ptr<GrpcListener>> GrpcListener::Start(Dispatcher& dispatcher,
                                                             const GrpcSettings& settings) {

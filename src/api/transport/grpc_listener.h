@@ -29,4 +29,7 @@ class GrpcListener {
   virtual int port() const = 0;
 };
 
+// "ipv4:10.0.0.1:5000" and "ipv6:%5B::1%5D:5000" give the address; a Unix socket gives "local".
+std::string PeerAddress(const std::string& peer);
+
 }  // namespace tutti::api

@@ -1,2 +1,2 @@
 tutti_fuzzer(api_fuzzer api_hcc_agent api_hcc_billing api_hcc_cello api_hcc_flute api_hcc_monitoring
-  api_n0stack api_opi api_web fuzz_parsers)
+  api_hcc_violin api_n0stack api_opi api_web cloud_core fuzz_parsers store_sqlite)

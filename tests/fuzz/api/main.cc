@@ -15,11 +15,14 @@
 #include "api/hcc/flute/node_fields.h"
 #include "api/hcc/lists.h"
 #include "api/hcc/metadata.h"
+#include "api/hcc/monitoring/methods.h"
 #include "api/hcc/monitoring/question.h"
+#include "api/hcc/violin/shared.h"
 #include "api/http/byte_range.h"
 #include "api/http/handler.h"
 #include "api/http/response_head.h"
 #include "api/n0stack/fields.h"
+#include "api/opi/fields.h"
 #include "api/opi/pages.h"
 #include "api/rest/body_reader.h"
 #include "api/rest/json_syntax.h"
@@ -27,11 +30,13 @@
 #include "api/rest/request_decoder.h"
 #include "api/rest/session.h"
 #include "api/transport/dispatcher.h"
+#include "api/transport/grpc_listener.h"
 #include "api/web/stream_socket.h"
 #include "base/address.h"
 #include "base/units.h"
 #include "n0stack/infra/v1alpha/network.pb.h"
 #include "opi_api/storage/v1/frontend_virtio.pb.h"
+#include "parsers/cloud.h"
 #include "parsers/parsers.h"
 #include "tutti/v1/compute.pb.h"
 #include "tutti/v1/project.pb.h"
@@ -302,6 +307,43 @@ bool CheckResponseHeader(const std::string& input) {
   return true;
 }
 
+bool CheckPeer(const std::string& input) {
+  const std::string address = api::PeerAddress(input);
+  Require(!address.empty(), "every caller is from somewhere");
+  const StatusOr<IpAddress> ip = IpAddress::Parse(address);
+  if (!ip.ok()) return address == "local";
+  const Endpoint written{ip->ToString(), 1};
+  Require(api::PeerAddress((ip->is_v4() ? "ipv4:" : "ipv6:") + UrlEncode(written.ToString())) == written.host,
+          "a peer is read as gRPC writes it");
+  return true;
+}
+
+bool CheckAlarmDetail(const std::string& input) {
+  const std::string mark = "!ViolinToken!";
+  const api::hcc::AlarmDetail detail = api::hcc::SplitAlarmDetail(input);
+  Require(detail.text.find(mark) == std::string::npos, "no marked token is stored");
+  Require(input == detail.text + mark + detail.token || (input == detail.text && detail.token.empty()),
+          "nothing but the mark is dropped");
+  return !detail.token.empty();
+}
+
+bool CheckSelectedNodes(const std::string& input) {
+  const std::vector<std::string> uuids = api::hcc::violin::SplitSelectedNodes(input);
+  Require(std::ranges::count(uuids, std::string()) == 0, "no UUID is blank");
+  Require(api::hcc::violin::SplitSelectedNodes(Join(uuids, ",")) == uuids,
+          "nodes are read as they were listed");
+  return !uuids.empty();
+}
+
+// It takes any kind. Of projects, "default" and "lab" are taken.
+bool CheckOpiName(const std::string& input) {
+  core::Reader reader(TheCloud(), core::Caller::System());
+  const std::string name = Must(api::opi::NameFor(reader, v1::Project::descriptor(), "project", input));
+  Require(core::CheckName(name, "name").ok() && name != "default" && name != "lab",
+          "every id gets a free name");
+  return true;
+}
+
 }  // namespace
 
 std::vector<Parser> Parsers() {
@@ -350,6 +392,10 @@ std::vector<Parser> Parsers() {
       {"n0stack-mask", CheckN0stackMask, {"labels,ipv4_cidr"}},
       {"static-file", CheckStaticFile, {"a.js", "%2Fa%2Ejs?b"}},
       {"response-header", CheckResponseHeader, {"a\r\nSet-Cookie: b"}},
+      {"peer", CheckPeer, {"ipv4:192.0.2.1:5000", "ipv6:%5B2001:db8::1%5D:5000", "unix:"}},
+      {"alarm-detail", CheckAlarmDetail, {"done!ViolinToken!tutti_a_b"}},
+      {"selected-nodes", CheckSelectedNodes, {"11111111-2222-4333-8444-555555555555, b,,c"}},
+      {"opi-name", CheckOpiName, {"Malloc0", "lab", "//storage.example/volumes/a_b"}},
   };
 }
 

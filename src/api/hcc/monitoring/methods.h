@@ -13,4 +13,11 @@ void AddTelegraph(MethodTable& table, monitoring::MetricSource& source, ThreadPo
 // WriteServerAction and WriteServerAlarm.
 void AddServerLogMethods(MethodTable& table, monitoring::ServerLog& log);
 
+// An alarm's detail may end with "!ViolinToken!" and a token, which must not be stored.
+struct AlarmDetail {
+  std::string text;
+  std::string token;
+};
+AlarmDetail SplitAlarmDetail(const std::string& sent);
+
 }  // namespace tutti::api::hcc

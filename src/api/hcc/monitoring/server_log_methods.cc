@@ -38,16 +38,15 @@ LogEntry EntryOf(const RpcPiccolo::ReqWriteServerAction& request, const core::Ca
 LogEntry EntryOf(const RpcPiccolo::ReqWriteServerAlarm& request, const core::Caller& /*caller*/,
                  monitoring::ServerLog& log) {
   const std::string& reason = request.server_alarm().reason();
-  const std::string& sent = request.server_alarm().detail();
-  const size_t mark = sent.find(kTokenMark);
-  LogEntry entry{.write = [&log, reason, detail = sent.substr(0, mark)](core::Transaction& txn,
-                                                                        const core::Key& server) {
-    if (detail == kAutoScaleOff) return log.Clear(txn, server, kAutoScaleReason);
-    return reason == kAutoScaleReason ? log.Raise(txn, server, reason, detail)
-                                      : log.AddAlarm(txn, server, reason, detail);
-  }};
-  if (mark != std::string::npos) entry.token = sent.substr(mark + kTokenMark.size());
-  if (Trim(reason).empty() && Trim(sent.substr(0, mark)).empty()) {
+  const AlarmDetail sent = SplitAlarmDetail(request.server_alarm().detail());
+  LogEntry entry{
+      .write = [&log, reason, detail = sent.text](core::Transaction& txn, const core::Key& server) {
+        if (detail == kAutoScaleOff) return log.Clear(txn, server, kAutoScaleReason);
+        return reason == kAutoScaleReason ? log.Raise(txn, server, reason, detail)
+                                          : log.AddAlarm(txn, server, reason, detail);
+      }};
+  entry.token = sent.token;
+  if (Trim(reason).empty() && Trim(sent.text).empty()) {
     entry.validity = InvalidArgument("server_alarm has neither a reason nor a detail");
   }
   return entry;
@@ -89,6 +88,12 @@ void AddLogMethod(MethodTable& table, std::string_view name, monitoring::ServerL
 }
 
 }  // namespace
+
+AlarmDetail SplitAlarmDetail(const std::string& sent) {
+  const size_t mark = sent.find(kTokenMark);
+  if (mark == std::string::npos) return {sent, ""};
+  return {sent.substr(0, mark), sent.substr(mark + kTokenMark.size())};
+}
 
 void AddServerLogMethods(MethodTable& table, monitoring::ServerLog& log) {
   AddLogMethod<RpcPiccolo::ReqWriteServerAction, RpcPiccolo::ResWriteServerAction>(table, "WriteServerAction",

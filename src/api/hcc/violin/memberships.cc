@@ -65,7 +65,7 @@ StatusOr<RpcViolin::ResUpdateServerNodes> UpdateServerNodes(core::Transaction& t
   ASSIGN_OR_RETURN(const v1::Server server, ServerByUuid(txn, request.serveruuid(), v1::EDITOR));
   RETURN_IF_ERROR(NoteUser(txn, server, request.token()));
   std::vector<std::string> nodes;
-  for (const std::string& uuid : Words(ReplaceAll(request.selectednodes(), ",", " "))) {
+  for (const std::string& uuid : SplitSelectedNodes(request.selectednodes())) {
     ASSIGN_OR_RETURN(const v1::Node node, WithCode(metal::GetNodeByUid(txn, uuid), kNoNodes));
     nodes.push_back(node.metadata().name());
   }
@@ -140,6 +140,10 @@ StatusOr<RpcViolin::ResDeleteServerNodeByServerUUID> DeleteEveryServerNode(
 }
 
 }  // namespace
+
+std::vector<std::string> SplitSelectedNodes(std::string_view text) {
+  return Words(ReplaceAll(text, ",", " "));
+}
 
 void AddMembershipMethods(Service& service) {
   const Permission editor = Permission::kEditor;

@@ -29,6 +29,9 @@ StatusOr<Response> ReplyWithServer(core::Reader& reader, const StatusOr<v1::Serv
   return response;
 }
 
+// The UUIDs in selectedNodes, which commas or white space divide.
+std::vector<std::string> SplitSelectedNodes(std::string_view text);
+
 void AddMembershipMethods(Service& service);
 void AddPemMethods(Service& service);
 
