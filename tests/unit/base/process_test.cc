@@ -63,6 +63,11 @@ TEST(DetachedProcess, IsAdoptedWhileItRunsAndNotAfter) {
   EXPECT_FALSE(Must(Process::Adopt(identity)));
 }
 
+TEST(DetachedProcess, AnIdOutOfRangeNamesNoOtherProcess) {
+  EXPECT_TRUE(ProcessIdentity::Parse("boot\n1 (a) S", "boot\n").has_value());
+  EXPECT_FALSE(ProcessIdentity::Parse("boot\n4294967297 (a) S", "boot\n").has_value());
+}
+
 TEST(EventLoop, ACancelledTimerNeverFires) {
   EventLoop loop;
   std::promise<void> release;
