@@ -1,4 +1,3 @@
-tutti_pkg(toml tomlplusplus)
 tutti_library(daemon
   api_cluster
   api_hcc_agent
@@ -17,6 +16,7 @@ tutti_library(daemon
   api_rest
   api_web
   daemon_restore
+  daemon_settings
   drivers_tls
   live_agents
   live_audit
@@ -44,7 +44,6 @@ tutti_library(daemon
   reconcile_storage
   store_etcd
   store_sqlite
-  PkgConfig::toml
 )
 tutti_program(tuttid daemon)
 # The daemon runs the tutti-blockd that lies beside it.

@@ -6,6 +6,7 @@
 #include "cloud/hosts/assignment.h"
 #include "cloud/kube/clusters.h"
 #include "cloud/kube/user_data.h"
+#include "daemon/settings/values.h"
 #include "reconcile/aws/provider.h"
 #include "reconcile/kube/cluster_reconciler.h"
 #include "reconcile/kube/kubeadm_provider.h"
@@ -28,21 +29,12 @@ Status CheckClusterPolicy(const kube::Policy& policy) {
   return OkStatus();
 }
 
-StatusOr<Cidr> ReadClusterRange(const std::string& text, std::string_view flag, int shortest, int longest) {
-  ASSIGN_OR_RETURN(const Cidr range, Annotate(Cidr::Parse(text), flag));
-  if (range.first().is_v4() && shortest <= range.prefix() && range.prefix() <= longest) return range;
-  if (shortest == longest) return InvalidArgument("{} must be an IPv4 /{}", flag, shortest);
-  return InvalidArgument("{} must be an IPv4 range from /{} to /{}", flag, shortest, longest);
-}
-
 Status AddClusterFabric(const std::string& setting, kube::Policy& policy) {
-  const size_t equals = setting.find('=');
-  if (equals == std::string::npos) return InvalidArgument("give NAME=FILE");
-  const std::string name = ToLower(setting.substr(0, equals));
-  RETURN_IF_ERROR(core::CheckName(name, "the name"));
+  ASSIGN_OR_RETURN(const auto named, ParseNamedFile(setting));
+  const auto& [name, file] = named;
   if (name == kube::kBridgeFabric || policy.fabrics.contains(name))
     return InvalidArgument("there is a fabric {} already; choose another name", name);
-  ASSIGN_OR_RETURN(const std::string manifest, ReadFile(setting.substr(equals + 1)));
+  ASSIGN_OR_RETURN(const std::string manifest, ReadFile(file));
   ASSIGN_OR_RETURN(policy.fabrics[name], kube::PackManifest(manifest));
   return OkStatus();
 }
@@ -85,10 +77,10 @@ void KubePart::Stop() {
 }
 
 Status KubePart::ReadRanges() {
-  ASSIGN_OR_RETURN(policy_.node_pool, ReadClusterRange(node_pool_, "--cluster-node-pool", 12, 24));
-  ASSIGN_OR_RETURN(policy_.pod_range, ReadClusterRange(pod_range_, "--cluster-pod-range", 16, 16));
+  ASSIGN_OR_RETURN(policy_.node_pool, Annotate(ParseIpv4Range(node_pool_, 12, 24), "--cluster-node-pool"));
+  ASSIGN_OR_RETURN(policy_.pod_range, Annotate(ParseIpv4Range(pod_range_, 16, 16), "--cluster-pod-range"));
   ASSIGN_OR_RETURN(policy_.service_range,
-                   ReadClusterRange(service_range_, "--cluster-service-range", 12, 24));
+                   Annotate(ParseIpv4Range(service_range_, 12, 24), "--cluster-service-range"));
   if (policy_.node_pool.Overlaps(policy_.pod_range) || policy_.node_pool.Overlaps(policy_.service_range) ||
       policy_.pod_range.Overlaps(policy_.service_range)) {
     return InvalidArgument("--cluster-node-pool, --cluster-pod-range and --cluster-service-range overlap");

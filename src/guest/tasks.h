@@ -2,8 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "base/files.h"
 
 namespace tutti::guest {
 
@@ -25,6 +29,13 @@ struct Task {
   int64_t shared_bytes = 0;
   double memory_percent = 0;
 };
+
+// What the file `stat` in a folder of /proc tells. Nothing if the task has ended meanwhile.
+std::optional<Task> ReadStat(const Path& folder, int64_t pid);
+
+// The names in /etc/passwd, by uid. Not through the C library, whose name services belong to the image and
+// may not fit the agent's own.
+std::map<int64_t, std::string> ParseUserNames(const std::string& text);
 
 // Takes a quarter of a second, over which it measures the use of the processors.
 std::vector<Task> ReadTasks();

@@ -138,7 +138,11 @@ def test_every_field_of_a_volume_is_a_filter_or_a_condition(hcc, server):
         made.action, made.lun = action, 0
         hcc.MountHandler(volume=made, row=10, page=1)
     made.action = "delete"
+    made.userUUID = "bob"
     assert hcc.VolumeHandler(volume=made).volume.UUID == made.UUID
+    noted = {event.detail for event in hcc.api.ListEvents(project="default", kind="volume").events}
+    assert {'cello / unmount: userUUID is "ann"', 'cello / mount: userUUID is "ann"',
+            'cello / delete: userUUID is "bob"'} <= noted
 
 
 def test_bad_requests_name_their_cause_and_change_nothing(hcc, server):
@@ -200,3 +204,12 @@ def test_tuba_and_viola_need_a_server_whose_leader_runs(hcc, server):
         Hcc(hcc.api, server).RegCmdHandler(action={"action_type": "hcc", "action_result": "Failed"})
     with fails(92015, "is not running"):
         Hcc(hcc.api, server).RegCmdHandler(action={"action_type": "hcc"})
+
+
+def test_a_key_cannot_be_asked_for_only_some_nodes(hcc, server):
+    for code, words, nodes in [(95005, "whole server's", {"action_scope": "2"}),
+                               (95005, "whole server's", {"IPrange": "10.31.0.2 10.31.0.9"}),
+                               (92015, "not running", {"action_scope": "1", "IPrange": "10.31.0.1"})]:
+        asked = {"action_area": "authkeys", "action_class": "create", **nodes}
+        with fails(code, words):
+            Hcc(hcc.api, server).RegCmdHandler(action={"action_type": "normal", "hcc_action": asked})

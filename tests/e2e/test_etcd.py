@@ -56,10 +56,9 @@ def test_an_operators_etcd_is_used_remembered_and_compacted(etcd, start_daemon):
 def test_a_store_that_would_lose_or_mix_records_is_refused(etcd, start_daemon):
     def refusal(daemon, *flags):
         before, daemon.flags = daemon.flags, [str(flag) for flag in flags]
-        daemon.spawn()
-        assert daemon.wait_exit() == 1
+        said = daemon.refusal_to_start()
         daemon.flags = before
-        return daemon.log().splitlines()[-1]
+        return said.splitlines()[-1]
 
     on_etcd = start_daemon("--store", etcd.url("first"), *credentials(etcd))
     on_sqlite = start_daemon()
@@ -79,7 +78,7 @@ def test_a_store_that_would_lose_or_mix_records_is_refused(etcd, start_daemon):
 
 def test_the_records_move_to_etcd_under_a_running_guest_and_outlast_a_reboot(daemon):
     guest = daemon.launch("web")
-    boot = guest.run("cat /proc/sys/kernel/random/boot_id")
+    boot = guest.boot_id()
     before = inventory(daemon.api)
 
     shown = daemon.cli(*INIT).stdout
@@ -87,7 +86,7 @@ def test_the_records_move_to_etcd_under_a_running_guest_and_outlast_a_reboot(dae
     assert "leader" in shown and "127.0.0.1:20379" in shown
     wait_until(daemon.answers)
     assert inventory(daemon.api) == before
-    assert guest.run("cat /proc/sys/kernel/random/boot_id") == boot
+    assert guest.boot_id() == boot
     daemon.api.create("project", "later")
     with contextlib.closing(sqlite3.connect(daemon.data_dir / "before-etcd.db")) as kept:
         keys = b" ".join(key for key, in kept.execute("SELECT key FROM entries"))

@@ -125,6 +125,10 @@ class Reader {
   virtual StatusOr<std::vector<store::Entry>> Scan(const store::Range& range);
   StatusOr<std::vector<store::Entry>> ScanPrefix(std::string_view prefix, size_t limit = 0);
 
+  // Visits an ascending range of any size until `visit` gives false or an error. It holds `page_size` entries
+  // at a time, and outside a transaction each page may be of a later instant.
+  Status ScanInPages(store::Range range, size_t page_size,
+                     const std::function<StatusOr<bool>(const store::Entry&)>& visit);
   // Read, as a message.
   template <class M>
   StatusOr<std::optional<M>> ReadMessage(const std::string& key) {
@@ -133,6 +137,17 @@ class Reader {
     if (value && !message.emplace().ParseFromString(*value))
       return DataLoss("the record {} is unreadable", key);
     return message;
+  }
+  // ScanPrefix, as messages.
+  template <class M>
+  StatusOr<std::vector<M>> ScanMessages(std::string_view prefix, size_t limit = 0) {
+    ASSIGN_OR_RETURN(const std::vector<store::Entry> entries, ScanPrefix(prefix, limit));
+    std::vector<M> messages;
+    for (const store::Entry& entry : entries) {
+      if (!messages.emplace_back().ParseFromString(entry.value))
+        return DataLoss("the record {} is unreadable", entry.key);
+    }
+    return messages;
   }
 
  protected:

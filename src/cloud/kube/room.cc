@@ -34,6 +34,7 @@ Status CheckHosts(core::Reader& reader, const v1::Cluster& cluster, int count) {
   ASSIGN_OR_RETURN(const auto hosts, reader.AsSystem([&] { return reader.ListAll<v1::Host>(); }));
   int64_t fitting = 0;
   for (const v1::Host& host : hosts) {
+    if (!host.status().online() || host.spec().drained()) continue;  // Placement passes it over.
     const v1::Capacity& limit = host.status().allocatable();
     const v1::Capacity& claimed = host.status().claimed();
     const int64_t by_cores = (limit.cores() - claimed.cores()) / cluster.spec().cores();
@@ -43,8 +44,7 @@ Status CheckHosts(core::Reader& reader, const v1::Cluster& cluster, int count) {
   if (fitting >= count) return OkStatus();
   return ResourceExhausted(
       "too little capacity: wanted {}, and the hosts have room for {}; ask for fewer or smaller nodes, or "
-      "stop "
-      "a guest",
+      "stop a guest",
       DescribeDemand(cluster, count), fitting);
 }
 
@@ -68,15 +68,13 @@ StatusOr<std::vector<std::string>> ChoosePhysicalNodes(core::Reader& reader, con
   const std::string& project = cluster.metadata().project();
   ASSIGN_OR_RETURN(std::vector<metal::Candidate> free, metal::FreeNodes(reader, project));
   std::erase_if(free, [&](const metal::Candidate& node) {
-    // Firmware keeps a little of the memory that a machine was sold with.
-    const int64_t whole_gib = (node.memory_bytes + kGiB - 1) / kGiB * kGiB;
-    return node.cores < cluster.spec().cores() || whole_gib < cluster.spec().memory_bytes();
+    return node.cores < cluster.spec().cores() ||
+           metal::WholeGiB(node.memory_bytes) * kGiB < cluster.spec().memory_bytes();
   });
   if (std::ssize(free) < count) {
     return ResourceExhausted(
         "too few nodes: wanted {}, and project {} has {} such free; an administrator assigns more with "
-        "`tutti "
-        "node update NAME --assigned-to {}`",
+        "`tutti node update NAME --assigned-to {}`",
         DescribeDemand(cluster, count), project, free.size(), project);
   }
   std::ranges::stable_sort(

@@ -11,7 +11,6 @@
 #include <cerrno>
 
 #include "drivers/net/layout.h"
-#include "drivers/net/netlink.h"
 
 namespace tutti::net {
 namespace {
@@ -32,15 +31,6 @@ Flow::Direction ParseDirection(const Attributes& tuple) {
           ntohs(ReadAs<uint16_t>(ports[CTA_PROTO_DST_PORT]))};
 }
 
-Flow ParseFlow(const Attributes& entry) {
-  const Attributes original = entry.Nested(CTA_TUPLE_ORIG);
-  Flow flow{.original = ParseDirection(original), .reply = ParseDirection(entry.Nested(CTA_TUPLE_REPLY))};
-  const auto protocol = ReadAs<uint8_t>(original.Nested(CTA_TUPLE_PROTO)[CTA_PROTO_NUM]);
-  if (protocol == IPPROTO_TCP) flow.protocol = Protocol::kTcp;
-  if (protocol == IPPROTO_UDP) flow.protocol = Protocol::kUdp;
-  return flow;
-}
-
 bool Binds(const NatPlan& nat, const IpAddress& floating_ip, const IpAddress& target) {
   return std::ranges::any_of(nat.floating_ips, [&](const FloatingIpPlan& floating) {
     return floating.address == floating_ip && floating.target == target;
@@ -55,13 +45,6 @@ bool MayUse(const PortPlan& port, const IpAddress& address) {
          (address.is_v6() && std::ranges::equal(address.bytes().last(8), derived.bytes().last(8)));
 }
 
-bool Involves(const Attributes& entry, const PortPlan& port) {
-  const Attributes addresses = entry.Nested(CTA_TUPLE_ORIG).Nested(CTA_TUPLE_IP);
-  return std::ranges::any_of(
-      std::array{CTA_IP_V4_SRC, CTA_IP_V4_DST, CTA_IP_V6_SRC, CTA_IP_V6_DST},
-      [&](int end) { return !addresses[end].empty() && MayUse(port, IpAddress::FromBytes(addresses[end])); });
-}
-
 // The kernel does not tell a connection's windows, so the copy must not check them.
 void PutTcpState(NetlinkRequest& request, Bytes state) {
   const std::array<uint8_t, 2> flags_and_mask = {IP_CT_TCP_FLAG_BE_LIBERAL, IP_CT_TCP_FLAG_BE_LIBERAL};
@@ -74,7 +57,48 @@ void PutTcpState(NetlinkRequest& request, Bytes state) {
 }
 
 Status ImportFlow(Netlink& netlink, Bytes flow) {
-  const Attributes entry(flow.subspan(std::min(flow.size(), sizeof(nfgenmsg))));
+  ASSIGN_OR_RETURN(FlowImport requests, PrepareFlowImport(flow));
+  // This host may have picked the flow up in the middle, and taken the wrong side for the one that opened
+  // it. A busy flow can do so again between the two calls.
+  bool created = false;
+  for (int attempt = 0; attempt < 5 && !created; ++attempt) {
+    RETURN_IF_ERROR(netlink.Call(requests.deletion, "forgetting a tracked connection", {ENOENT}));
+    ASSIGN_OR_RETURN(created, netlink.Call(requests.creation, "adding a tracked connection", {EEXIST}));
+  }
+  return OkStatus();
+}
+
+}  // namespace
+
+Flow ParseFlow(const Attributes& entry) {
+  const Attributes original = entry.Nested(CTA_TUPLE_ORIG);
+  Flow flow{.original = ParseDirection(original), .reply = ParseDirection(entry.Nested(CTA_TUPLE_REPLY))};
+  const auto protocol = ReadAs<uint8_t>(original.Nested(CTA_TUPLE_PROTO)[CTA_PROTO_NUM]);
+  if (protocol == IPPROTO_TCP) flow.protocol = Protocol::kTcp;
+  if (protocol == IPPROTO_UDP) flow.protocol = Protocol::kUdp;
+  return flow;
+}
+
+bool FlowInvolves(const Attributes& entry, const PortPlan& port) {
+  const Attributes addresses = entry.Nested(CTA_TUPLE_ORIG).Nested(CTA_TUPLE_IP);
+  return std::ranges::any_of(
+      std::array{CTA_IP_V4_SRC, CTA_IP_V4_DST, CTA_IP_V6_SRC, CTA_IP_V6_DST},
+      [&](int end) { return !addresses[end].empty() && MayUse(port, IpAddress::FromBytes(addresses[end])); });
+}
+
+StatusOr<std::vector<std::string>> ExportFlowsOf(const Namespace& where, const PortPlan& port) {
+  ASSIGN_OR_RETURN(Netlink netlink, Netlink::Open(where, NETLINK_NETFILTER));
+  std::vector<std::string> flows;
+  NetlinkRequest dump = ConntrackRequest(IPCTNL_MSG_CT_GET, NLM_F_DUMP, AF_UNSPEC);
+  RETURN_IF_ERROR(netlink.Call(dump, "listing tracked connections", {}, [&](Bytes reply) {
+    if (flows.size() < kMostExportedFlows && FlowInvolves(AttributesAfter<nfgenmsg>(reply), port))
+      flows.emplace_back(reply.begin(), reply.end());
+  }));
+  return flows;
+}
+
+StatusOr<FlowImport> PrepareFlowImport(Bytes flow) {
+  const Attributes entry = AttributesAfter<nfgenmsg>(flow);
   const auto is_tuple = [&](int type) { return !entry[type].empty() && entry[type].size() <= kLongestTuple; };
   if (!is_tuple(CTA_TUPLE_ORIG) || !is_tuple(CTA_TUPLE_REPLY))
     return InvalidArgument("a connection that another host sent is malformed");
@@ -87,28 +111,7 @@ Status ImportFlow(Netlink& netlink, Bytes flow) {
   creation.PutU32(CTA_TIMEOUT, ReadAs<uint32_t>(entry[CTA_TIMEOUT]));
   const Bytes state = entry.Nested(CTA_PROTOINFO).Nested(CTA_PROTOINFO_TCP)[CTA_PROTOINFO_TCP_STATE];
   if (state.size() == 1) PutTcpState(creation, state);
-
-  // This host may have picked the flow up in the middle, and taken the wrong side for the one that opened
-  // it. A busy flow can do so again between the two calls.
-  bool created = false;
-  for (int attempt = 0; attempt < 5 && !created; ++attempt) {
-    RETURN_IF_ERROR(netlink.Call(deletion, "forgetting a tracked connection", {ENOENT}));
-    ASSIGN_OR_RETURN(created, netlink.Call(creation, "adding a tracked connection", {EEXIST}));
-  }
-  return OkStatus();
-}
-
-}  // namespace
-
-StatusOr<std::vector<std::string>> ExportFlowsOf(const Namespace& where, const PortPlan& port) {
-  ASSIGN_OR_RETURN(Netlink netlink, Netlink::Open(where, NETLINK_NETFILTER));
-  std::vector<std::string> flows;
-  NetlinkRequest dump = ConntrackRequest(IPCTNL_MSG_CT_GET, NLM_F_DUMP, AF_UNSPEC);
-  RETURN_IF_ERROR(netlink.Call(dump, "listing tracked connections", {}, [&](Bytes reply) {
-    if (flows.size() < kMostExportedFlows && Involves(Attributes(reply.subspan(sizeof(nfgenmsg))), port))
-      flows.emplace_back(reply.begin(), reply.end());
-  }));
-  return flows;
+  return FlowImport{std::move(deletion), std::move(creation)};
 }
 
 Status ImportFlowsInto(const Namespace& where, const std::vector<std::string>& flows) {
@@ -123,7 +126,7 @@ Status ForgetFlows(const Namespace& where, const std::function<bool(const Flow&)
   std::vector<NetlinkRequest> deletions;
   NetlinkRequest dump = ConntrackRequest(IPCTNL_MSG_CT_GET, NLM_F_DUMP);
   RETURN_IF_ERROR(netlink.Call(dump, "listing tracked connections", {}, [&](Bytes reply) {
-    const Attributes entry(reply.subspan(sizeof(nfgenmsg)));
+    const Attributes entry = AttributesAfter<nfgenmsg>(reply);
     // Without a tuple, a deletion would mean every flow.
     if (entry[CTA_TUPLE_ORIG].empty() || !is_stale(ParseFlow(entry))) return;
     NetlinkRequest& deletion = deletions.emplace_back(ConntrackRequest(IPCTNL_MSG_CT_DELETE, 0));

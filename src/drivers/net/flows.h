@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/address.h"
+#include "drivers/net/netlink.h"
 #include "drivers/net/netns.h"
 #include "drivers/net/plan.h"
 
@@ -24,11 +25,22 @@ struct Flow {
   Direction reply;                     // As the answer is expected, so after translation.
 };
 
+// These read one entry of the kernel's dump. The second takes IPv6 too.
+Flow ParseFlow(const Attributes& entry);
+bool FlowInvolves(const Attributes& entry, const PortPlan& port);
+
 Status ForgetFlows(const Namespace& where, const std::function<bool(const Flow&)>& is_stale);
 
 // See Driver.
 StatusOr<std::vector<std::string>> ExportFlowsOf(const Namespace& where, const PortPlan& port);
 Status ImportFlowsInto(const Namespace& where, const std::vector<std::string>& flows);
+
+// The requests that replace this host's idea of one flow with what another host has exported.
+struct FlowImport {
+  NetlinkRequest deletion;
+  NetlinkRequest creation;
+};
+StatusOr<FlowImport> PrepareFlowImport(Bytes flow);
 
 // Whether a router with this plan, and `transit` as its outer address, would not translate the flow so.
 bool IsStaleInRouter(const Flow& flow, const NatPlan& nat, const IpAddress& transit);

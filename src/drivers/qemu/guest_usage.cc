@@ -28,6 +28,8 @@ StatusOr<Fd> ConnectWithoutWaiting(const Path& path) {
   return connection;
 }
 
+}  // namespace
+
 // The monitor for screens is never held for long, unlike the reconciler's.
 Status CountDiskWork(const GuestFolder& folder, GuestUsage& usage) {
   ASSIGN_OR_RETURN(Fd connection, ConnectWithoutWaiting(folder.screen_socket()));
@@ -42,13 +44,11 @@ Status CountDiskWork(const GuestFolder& folder, GuestUsage& usage) {
     const std::string name = device.substr(id + prefix.size(), device.find('/', id) - id - prefix.size());
     if (name.find('.') != std::string::npos) continue;  // The seed is no volume.
     const Json& stats = Member(backend, "stats");
-    usage.disks[name] = {NumberIn(stats, "rd_operations"), NumberIn(stats, "wr_operations"),
-                         NumberIn(stats, "rd_bytes"), NumberIn(stats, "wr_bytes")};
+    usage.disks[name] = {AmountIn(stats, "rd_operations"), AmountIn(stats, "wr_operations"),
+                         AmountIn(stats, "rd_bytes"), AmountIn(stats, "wr_bytes")};
   }
   return OkStatus();
 }
-
-}  // namespace
 
 StatusOr<GuestUsage> ReadGuestUsage(const GuestFolder& folder) {
   ASSIGN_OR_RETURN(const std::optional<Process> qemu, Process::Adopt(folder.qemu_identity()));

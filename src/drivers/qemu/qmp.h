@@ -2,13 +2,23 @@
 // A guest that took over its QEMU could answer anything, so read replies only through base/json.h.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "base/json.h"
 
 namespace tutti::qemu {
+
+// Beyond any disk or memory, and small enough to be added to another or multiplied by 100.
+inline constexpr int64_t kLargestAmount = int64_t{1} << 55U;
+
+// A size, a rate or a count in a reply.
+inline int64_t AmountIn(const Json& object, const char* name) {
+  return std::clamp<int64_t>(NumberIn(object, name), 0, kLargestAmount);
+}
 
 class Qmp {
  public:
@@ -29,5 +39,8 @@ class Qmp {
   Duration timeout_;
   std::string received_;
 };
+
+// `timeout` is for each command.
+StatusOr<Qmp> ConnectQmp(const Path& socket, Duration timeout);
 
 }  // namespace tutti::qemu

@@ -2,7 +2,6 @@
 
 #include "base/socket_pair.h"
 #include "base/strings.h"
-#include "base/unix_socket.h"
 #include "drivers/qemu/devices.h"
 #include "drivers/qemu/front_end_monitor.h"
 #include "drivers/qemu/front_ends.h"
@@ -31,11 +30,6 @@ RunState RunStateOf(std::string_view status) {
 }
 
 Status UnlessNotFound(const Status& status) { return absl::IsNotFound(status) ? OkStatus() : status; }
-
-StatusOr<Qmp> ConnectQmp(const Path& socket, Duration timeout) {
-  ASSIGN_OR_RETURN(Fd connection, ConnectUnix(socket));
-  return Qmp::Negotiate(std::move(connection), timeout);
-}
 
 class QmpMonitor final : public Monitor {
  public:
@@ -125,7 +119,7 @@ class QmpMonitor final : public Monitor {
   StatusOr<FrontEndState> ObserveFrontEnds() override { return QueryFrontEnds(qmp_); }
   Status PlugFrontEnd(const FrontEnd& front_end) override { return AddFrontEnd(qmp_, front_end); }
   Status UnplugFrontEnd(const std::string& name) override { return Unplug(FrontEndId(name)); }
-  Status CloseExport(int64_t disk) override { return DeleteExportNode(qmp_, disk); }
+  Status CloseExport(int64_t disk) override { return DeleteNode(qmp_, ExportNodeName(disk)); }
 
  private:
   StatusOr<const AttachedDisk*> Observed(const std::string& name) const {

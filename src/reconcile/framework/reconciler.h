@@ -10,6 +10,7 @@
 #include "base/cancel.h"
 #include "cloud/core/cloud.h"
 #include "cloud/core/findings.h"
+#include "cloud/core/operations.h"
 
 namespace tutti::reconcile {
 
@@ -32,6 +33,19 @@ struct Outcome {
   Status cause;
   std::optional<Duration> again_in;
 };
+
+// Whether an operation is under way that is not merely the framework's own repair.
+template <class R>
+bool IsRequested(const R& resource) {
+  return core::IsUnsteady(resource.status().phase()) &&
+         resource.status().operation().verb() != core::kRepairVerb;
+}
+
+// A rule's own refusal, as against a fault of the store, which passes.
+inline bool IsRefusal(const Status& status) {
+  return absl::IsResourceExhausted(status) || absl::IsFailedPrecondition(status) ||
+         absl::IsInvalidArgument(status) || absl::IsNotFound(status) || absl::IsAlreadyExists(status);
+}
 
 // What long work is given. It runs on another pool, after the pass has returned: capture by value.
 struct JobContext {

@@ -92,6 +92,14 @@ class Daemon:
             self._built_in = inventory(self.api)
         return self
 
+    def refusal_to_start(self) -> str:
+        """Starts it, which must fail, and returns what that start has logged."""
+        earlier = len(self.log())
+        self.spawn()
+        status, said = self.wait_exit(), self.log()[earlier:]
+        assert status == 1, f"the daemon ended with status {status}:\n{said}"
+        return said
+
     def answers(self) -> bool:
         # A new channel each time, as one that has failed waits ever longer before it tries again.
         self.api.channel.close()
@@ -150,6 +158,10 @@ class Daemon:
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("XDG_")}
         return {**inherited, "HOME": str(self.home), "TUTTI_CONFIG_DIR": str(self.home / "tutti"),
                 "TUTTI_ENDPOINT": self.endpoint, **env}
+
+    def tenant_env(self, token: str) -> dict[str, str]:
+        """The `env` with which `cli` uses the TLS listener and this token."""
+        return {"TUTTI_ENDPOINT": self.grpc_address, "TUTTI_TOKEN": token, "TUTTI_CA_FILE": str(self.ca_file)}
 
     def cli(self, *args: object, env: Optional[dict[str, str]] = None, **options: Any) -> Result:
         """Runs `tutti`, which must succeed unless `check=False`. Other options are those of `run`."""

@@ -148,12 +148,50 @@ TEST_F(Engine, PagesCoverASelectionExactlyOnce) {
   EXPECT_ERROR(reader_.ListAny(Toy::descriptor(), {.label_selector = "a b"}), kInvalidArgument, "selector");
 }
 
+TEST_F(Engine, AScanInPagesVisitsEachKeyOnceUntilItIsStopped) {
+  ASSERT_OK(Commit([](core::Transaction& txn) {
+    for (const char* key : {"test/a", "test/b", "test/c", "test/d"}) txn.Put(key, std::string("x"));
+    return OkStatus();
+  }));
+  const auto keys_through = [&](const std::string& last) {
+    std::vector<std::string> keys;
+    const auto note = [&](const store::Entry& entry) -> StatusOr<bool> {
+      keys.push_back(entry.key);
+      return entry.key != last;
+    };
+    EXPECT_TRUE(reader_.ScanInPages(store::Range::Prefix("test/"), 2, note).ok());
+    return keys;
+  };
+  EXPECT_THAT(keys_through(""), ElementsAre("test/a", "test/b", "test/c", "test/d"));
+  EXPECT_THAT(keys_through("test/c"), ElementsAre("test/a", "test/b", "test/c"));
+}
+
 TEST_F(Engine, AnUnreadableRecordHidesNoOtherAndIsReported) {
   Must(Create(MakeToy("a")));
   ASSERT_OK(cloud().store().Commit({.writes = {{core::layout::Record(ToyKey("b")), "\xFF\xFF"}}}));
   EXPECT_EQ(Must(reader_.List<Toy>("")).size(), 1);
   EXPECT_ERROR(Get<Toy>(ToyKey("b")), kDataLoss, "unreadable");
   EXPECT_FALSE(runner().Diagnose().healthy());
+}
+
+TEST(PrivateParts, KeepTheirBytesIfOnlyTheOrderOfAMapDiffers) {
+  const auto with_label = [](const std::string& key, const std::string& value) {
+    v1::Metadata one;
+    (*one.mutable_labels())[key] = value;
+    return one.SerializeAsString();
+  };
+  const std::string first = with_label("a", "1");
+  const std::string second = with_label("b", "2");
+  for (const std::string& stored : {first + second, second + first}) {
+    core::PrivatePart part;
+    part.bytes() = stored;
+    auto decoded = part.As<v1::Metadata>();
+    part.Set(decoded);
+    EXPECT_EQ(part.bytes(), stored);
+    (*decoded.mutable_labels())["a"] = "3";
+    part.Set(decoded);
+    EXPECT_NE(part.bytes(), stored);
+  }
 }
 
 TEST(UpdateMask, ReplacesWhatItNamesAndKeepsWhatCannotBeReadBack) {

@@ -1,0 +1,1 @@
+tutti_fuzzer(cli_fuzzer cli_commands daemon_settings fuzz_parsers)
