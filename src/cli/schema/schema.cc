@@ -26,6 +26,28 @@ std::string_view TakeField(std::string_view& bytes) {
   return value;
 }
 
+bool BeginsWithField(std::string_view bytes, int number) { return !bytes.empty() && bytes[0] >> 3 == number; }
+
+// Most of a file is the place of each of its words in the source. Only those with a comment are read.
+void ParseFile(std::string_view bytes, pb::FileDescriptorProto& file) {
+  using Location = pb::SourceCodeInfo::Location;
+  std::string_view rest = bytes;
+  while (!BeginsWithField(rest, pb::FileDescriptorProto::kSourceCodeInfoFieldNumber)) TakeField(rest);
+  std::string others(bytes.substr(0, bytes.size() - rest.size()));
+  std::string_view locations = TakeField(rest);
+  file.ParseFromString(others.append(rest));
+  while (!locations.empty()) {
+    const std::string_view location = TakeField(locations);
+    std::string_view comments = location;
+    while (BeginsWithField(comments, Location::kPathFieldNumber) ||
+           BeginsWithField(comments, Location::kSpanFieldNumber)) {
+      TakeField(comments);
+    }
+    if (!comments.empty())
+      file.mutable_source_code_info()->add_location()->ParseFromString(std::string(location));
+  }
+}
+
 // Every command pays for this, so the files of the other APIs are never parsed.
 class NativeApi {
  public:
@@ -58,8 +80,7 @@ class NativeApi {
                                  : nullptr) {
       linked->CopyTo(&file);  // The same, without its long comments.
     } else {
-      const std::string_view bytes = files_.at(name);
-      file.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+      ParseFile(files_.at(name), file);
     }
     for (const std::string& import : file.dependency()) Load(import);
     const pb::FileDescriptor* built = pool.BuildFile(file);
