@@ -14,6 +14,18 @@
 namespace tutti {
 namespace {
 
+// _Fork skips the libraries' fork handlers, which are for children that go on running our code.
+// ThreadSanitizer does not notice it, and would take the child for a thread that closes the others'
+// descriptors.
+pid_t Fork() {
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+  return fork();
+#endif
+#endif
+  return _Fork();
+}
+
 // What the child tells its parent through a pipe: first its id, later a failure if there is one.
 struct ChildReport {
   pid_t pid;
@@ -89,7 +101,7 @@ void DropPrivileges(const ChildPlan& plan, uid_t uid) {
 [[noreturn]] void BecomeProgram(ChildPlan& plan) {
   const Command& command = plan.command;
   if (plan.lifetime == Lifetime::kDetached) {
-    const pid_t grandchild = _Fork();
+    const pid_t grandchild = Fork();
     Require(plan, grandchild >= 0, "forking");
     if (grandchild > 0) _exit(0);
   }
@@ -148,8 +160,7 @@ StatusOr<Spawned> Spawn(const Command& command, Lifetime lifetime) {
     plan.fds.push_back(fd < 0 ? null.get() : fd);
   plan.fds.insert(plan.fds.end(), command.fds.begin(), command.fds.end());
 
-  // _Fork skips the libraries' fork handlers, which are for children that go on running our code.
-  const pid_t child = _Fork();
+  const pid_t child = Fork();
   if (child < 0) return ErrnoError(errno, "starting " + command.argv[0]);
   if (child == 0) {
     close(reports.read.get());
