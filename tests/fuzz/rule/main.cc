@@ -229,7 +229,7 @@ bool CheckPrice(const std::string& input) {
     const auto price = std::ranges::find(prices.prices(), parts[0], &v1::Price::item);
     return price == prices.prices().end() ? "" : price->price();
   };
-  const Status undo = Cancelled("the store stays as it is");
+  Status undo = Cancelled("the store stays as it is");
   const Status outcome =
       TheCloud().Commit(core::Caller::LocalAdministrator(), [&](core::Transaction& txn) -> Status {
         ASSIGN_OR_RETURN(const std::string shown, set_price(txn, parts[1]));
